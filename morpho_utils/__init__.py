@@ -1,0 +1,19 @@
+"""The code behind the Morpho book. Importing it loads no scientific library."""
+
+from importlib import import_module
+from typing import Any
+
+from morpho_utils.errors import MorphoError
+
+_HOMES = {
+    "Cohort": "data.cohort",
+    "load_cohort": "data.load",
+    "load_map": "saved_map",
+}
+__all__ = ["MorphoError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

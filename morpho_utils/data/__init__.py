@@ -1,0 +1,1 @@
+"""Files in, `Cohort` out: the manifest, one reader per format, and the simulator."""

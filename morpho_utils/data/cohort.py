@@ -1,0 +1,81 @@
+"""The one form in which every analysis receives its data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import pandas as pd
+
+STAGES = ("CN", "MCI", "Dementia")
+DIAGNOSIS = pd.CategoricalDtype(STAGES, ordered=True)
+COLUMNS = ("subject", "years", "age", "sex", "site", "diagnosis")
+
+Kind = Literal["simulated", "open", "restricted"]
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """People, their visits and what was measured at each.
+
+    Attributes
+    ----------
+    name : str
+        The manifest name, or "your cohort". Never a path: it is shown on pages.
+    kind : {"simulated", "open", "restricted"}
+        Anything given by path is restricted.
+    table : DataFrame
+        One row per visit, sorted by person and time, on a plain range index: `subject` (text),
+        `years` since the first visit, `age` at the visit, `sex` (F, M), `site` (text),
+        `diagnosis` (CN < MCI < Dementia, or missing), then the columns named in `features`.
+    features : list of str
+        The measurements: floats, missing where not measured.
+    details : DataFrame
+        What describes a visit without being a measurement, row for row with `table`. Any of:
+        `date`, `phase`, `field_strength` (tesla), `surface_holes`, `qc` (Pass, Partial, Fail),
+        `baseline_group` (CN, SMC, EMCI, LMCI, AD), `ethnicity`, `race`, `marital_status`.
+    excluded : DataFrame
+        Every row that was left out, with its `source`, `row` and `reason`.
+    notes : tuple of str
+        What the reader recognised and decided.
+    atlas : {"DKT", "Desikan"} or None
+        The parcellation behind the cortical features.
+    software : str or None
+        What measured them, such as "FreeSurfer" or "ANTs". Scales differ between programs.
+    normalised : bool
+        Whether the features are already normative z-scores.
+    credit : str
+        The acknowledgement, in Markdown, that every page showing these data must carry.
+    defaults : mapping
+        Notebook parameters that suit this cohort, used where a parameter is left at "auto".
+    hashes : mapping
+        SHA-256 of each input, by file name.
+    truth : DataFrame or None
+        For simulated cohorts, the hidden state behind each row of `table`.
+    """
+
+    name: str
+    kind: Kind
+    table: pd.DataFrame = field(repr=False)
+    features: list[str] = field(repr=False)
+    details: pd.DataFrame = field(repr=False)
+    excluded: pd.DataFrame = field(
+        default_factory=lambda: pd.DataFrame(columns=["source", "row", "reason"]), repr=False
+    )
+    notes: tuple[str, ...] = field(default=(), repr=False)
+    atlas: str | None = None
+    software: str | None = None
+    normalised: bool = False
+    credit: str = field(default="", repr=False)
+    defaults: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    hashes: Mapping[str, str] = field(default_factory=dict, repr=False)
+    truth: pd.DataFrame | None = field(default=None, repr=False)
+
+    @property
+    def n_people(self) -> int:
+        """The number of people."""
+        return int(self.table["subject"].nunique())
+
+    @property
+    def visits(self) -> pd.DataFrame:
+        """`table` and `details` side by side."""
+        return pd.concat([self.table, self.details], axis="columns")

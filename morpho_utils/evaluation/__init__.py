@@ -1,0 +1,1 @@
+"""Splits by person, metrics with intervals, and statistical tests."""

@@ -1,0 +1,1 @@
+"""Estimators. They take arrays and tables, and know no files or charts."""
