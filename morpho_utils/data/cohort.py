@@ -32,9 +32,10 @@ class Cohort:
     details : DataFrame
         What describes a visit without being a measurement, row for row with `table`. Any of:
         `date`, `phase`, `field_strength` (tesla), `surface_holes`, `qc` (Pass, Partial, Fail),
-        `baseline_group` (CN, SMC, EMCI, LMCI, AD), `ethnicity`, `race`, `marital_status`.
+        `baseline_group` (CN, SMC, EMCI, LMCI, AD), `ethnicity`, `race`, `marital_status`, and the
+        software's `version` and `stream` (cross-sectional or longitudinal).
     excluded : DataFrame
-        Every row that was left out, with its `source`, `row` and `reason`.
+        Every row that was left out, with its `source`, `row`, `id` and `reason`.
     notes : tuple of str
         What the reader recognised and decided.
     atlas : {"DKT", "Desikan"} or None
@@ -59,7 +60,7 @@ class Cohort:
     features: list[str] = field(repr=False)
     details: pd.DataFrame = field(repr=False)
     excluded: pd.DataFrame = field(
-        default_factory=lambda: pd.DataFrame(columns=["source", "row", "reason"]), repr=False
+        default_factory=lambda: pd.DataFrame(columns=["source", "row", "id", "reason"]), repr=False
     )
     notes: tuple[str, ...] = field(default=(), repr=False)
     atlas: str | None = None
