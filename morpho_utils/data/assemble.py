@@ -6,7 +6,7 @@ from morpho_utils.data.cohort import COLUMNS, DIAGNOSIS, Cohort
 from morpho_utils.data.join import pool
 from morpho_utils.data.ledger import ORIGIN, Ledger, some
 from morpho_utils.data.manifest import QC, Description
-from morpho_utils.data.names import DETAILS, HOLES, ROLES, STRUCTURES
+from morpho_utils.data.names import DETAILS, HOLES, ROLES, STRUCTURES, in_standard_order
 from morpho_utils.data.regions import CORTICAL, DESIKAN, DKT, cortical_names, thickness_features
 from morpho_utils.errors import MorphoError
 
@@ -23,7 +23,7 @@ def assemble(rows: pd.DataFrame, description: Description, ledger: Ledger) -> Co
                 "a YAML file."
             )
     _check_ids(rows)
-    rows = _with_holes(rows.copy())
+    rows = _with_holes(rows)
     rows = _with_sex_and_age(_with_years(rows, ledger), ledger)
     rows = apply_qc(rows, description.qc, ledger)
     if rows.empty:
@@ -32,7 +32,7 @@ def assemble(rows: pd.DataFrame, description: Description, ledger: Ledger) -> Co
     rows = rows.sort_values(["subject", "years"]).reset_index(drop=True)
     rows["years"] -= rows.groupby("subject")["years"].transform("first")
 
-    measured = rows.drop(columns=[*ORIGIN, *ROLES, *DETAILS], errors="ignore").astype(float)
+    measured = rows.drop(columns=[*ORIGIN, *ROLES, *DETAILS], errors="ignore").astype(float).copy()
     normalised = _holds_z_scores(measured, sources)
     if normalised:
         ledger.notes.append("The thicknesses are z-scores, and will not be normalised again.")
@@ -40,20 +40,27 @@ def assemble(rows: pd.DataFrame, description: Description, ledger: Ledger) -> Co
         measured = _without_placeholders(measured, ledger)
     if len(empty := measured.columns[measured.isna().all()]):
         ledger.notes.append(f"Empty, so not used: {some(empty)}.")
-    measured = measured.drop(columns=empty)
+    measured = measured[in_standard_order(measured.columns.difference(empty))]
     if measured.columns.empty:
-        raise MorphoError(f"{sources}: there are no measurements. Expected numeric columns.")
+        raise MorphoError(
+            f"{sources}: there are no measurements. Expected numeric columns; if they are in "
+            "other files, give the folder that holds them all."
+        )
+
+    atlas = _atlas(list(measured), description.atlas, sources)
+    if atlas and description.atlas not in (None, atlas):
+        ledger.notes.append(f"There are no {description.atlas} regions, so {atlas}'s are used.")
 
     table = rows.reindex(columns=COLUMNS).astype({"site": "str", "diagnosis": DIAGNOSIS})
     site = table.groupby("subject")["site"].ffill().groupby(table["subject"]).bfill()
-    table["site"] = site.fillna("unknown")
+    table["site"] = site.groupby(site.str.lower()).transform("first").fillna("unknown")
     return Cohort(
         name="your cohort",
         kind="restricted",
         table=pd.concat([table, measured], axis="columns").copy(),
         features=list(measured),
         details=rows[[name for name in DETAILS if name in rows and rows[name].notna().any()]],
-        atlas=_atlas(list(measured), description, sources),
+        atlas=atlas,
         software=description.software,
         normalised=normalised,
         excluded=ledger.excluded,
@@ -74,6 +81,14 @@ def apply_qc(rows: pd.DataFrame, rule: QC, ledger: Ledger) -> pd.DataFrame:
 
 def _check_ids(rows: pd.DataFrame) -> None:
     people = rows.drop_duplicates("subject")
+    # Scans taken for people would put one person on both sides of a split.
+    owner = people["subject"].str.extract(r"(?:\.long\.(.+)|^(.+?)_ses-)").bfill(axis=1)[0].dropna()
+    if (twice := owner.duplicated()).any():
+        alike = people.loc[owner.index[owner == owner[twice].iloc[0]]]
+        raise MorphoError(
+            f"{some(alike['_source'].unique())}: {some(alike['subject'], 2)} look like scans of "
+            "one person. Put these names in a `scan` column and the person's ID in `subject`."
+        )
     folded = people["subject"].str.lower()
     if (twice := folded.duplicated()).any():
         alike = people[folded == folded[twice].iloc[0]]
@@ -88,7 +103,7 @@ def _with_holes(rows: pd.DataFrame) -> pd.DataFrame:
     given = rows.reindex(columns=["surface_holes", *HOLES])
     holes = given["surface_holes"].fillna(given["lhSurfaceHoles"] + given["rhSurfaceHoles"])
     holes = holes.fillna((4 - given["lh_euler"] - given["rh_euler"]) / 2)
-    return rows.drop(columns=list(HOLES), errors="ignore").assign(surface_holes=holes)
+    return rows.drop(columns=list(HOLES), errors="ignore").copy().assign(surface_holes=holes)
 
 
 def _with_years(rows: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
@@ -132,7 +147,7 @@ def _with_sex_and_age(rows: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
         age = people["age"].transform("first") + elapsed
     at_baseline = (age - elapsed).groupby(rows["subject"]).transform("median")
     rows = rows.assign(age=age.fillna(at_baseline + elapsed), sex=people["sex"].transform("first"))
-    rows = ledger.drop(rows, rows["age"].isna(), "no age")
+    rows = ledger.drop(rows, rows["age"].isna(), "no age: it is blank, or the ID is unmatched")
     return ledger.drop(rows, rows["sex"].isna(), "no sex")
 
 
@@ -144,7 +159,8 @@ def _holds_z_scores(measured: pd.DataFrame, sources: str) -> bool:
             f"{sources}: the thickness columns hold values near {values.median():,.0f}, but "
             "cortex is 1 to 5 mm thick. Are they areas or volumes? Export thickness in mm."
         )
-    return bool(values.median() < 1 and values[values < 0].nunique() > 2)
+    fractional = values[values % 1 != 0]  # whole numbers may be codes for "missing"
+    return bool((fractional < 0.3).mean() > 0.05)
 
 
 def _without_placeholders(measured: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
@@ -160,23 +176,20 @@ def _without_placeholders(measured: pd.DataFrame, ledger: Ledger) -> pd.DataFram
     return measured.mask(impossible)
 
 
-def _atlas(features: list[str], description: Description, sources: str) -> str | None:
-    thickness = thickness_features(features)
-    sides = {name[:2] for name in thickness}
-    if len(sides) == 1 and len(thickness) >= len(DKT):
-        lacking = "right (rh)" if sides == {"lh"} else "left (lh)"
-        raise MorphoError(
-            f"{sources}: the {lacking} hemisphere is missing. Put both hemispheres' thickness "
-            "in one table, or both files in one folder, and give that folder."
-        )
-    found = None
-    if set(thickness) - set(cortical_names(DKT)):
-        found = "Desikan"
-    elif len(thickness) == 2 * len(DKT):
-        found = "DKT"
-    if found == "Desikan" and description.atlas == "DKT":
-        raise MorphoError(
-            f"{sources}: the DKT atlas was asked for, but these are Desikan's regions. "
-            "Leave out `atlas`, or export the DKT tables."
-        )
-    return (description.atlas or found) if thickness else None
+def _atlas(features: list[str], stated: str | None, sources: str) -> str | None:
+    """Name the parcellation from its regions, and refuse half a brain."""
+    atlas = None
+    for measure in ("area", "volume", "thickness"):
+        present = set(features) & set(cortical_names(DESIKAN, measure))
+        sides = {name[:2] for name in present}
+        if len(sides) == 1 and len(present) >= len(DKT):
+            lacking = "right (rh)" if sides == {"lh"} else "left (lh)"
+            raise MorphoError(
+                f"{sources}: the {lacking} hemisphere's {measure} is missing. Put both "
+                "hemispheres in one table, or both files in one folder and give that folder."
+            )
+        if present - set(cortical_names(DKT, measure)):
+            atlas = "Desikan"
+        elif present:
+            atlas = "DKT" if len(present) == 2 * len(DKT) else stated
+    return atlas

@@ -34,6 +34,11 @@ def numbers(text: pd.Series) -> pd.Series:
     return digits.astype("float64[pyarrow]").astype(float)
 
 
+def tesla(text: pd.Series) -> pd.Series:
+    """Read field strengths written as `3`, `1.5T` or `3 Tesla MRI`."""
+    return numbers(text.str.replace(r"(?i)\s*T(esla.*)?$", "", regex=True))
+
+
 def mostly_numbers(text: pd.Series) -> bool:
     """Whether a column was meant to hold numbers, even if some are badly written."""
     filled = text.dropna().head(1000)
@@ -57,6 +62,8 @@ def dates(text: pd.Series, order: DateOrder | None = None) -> pd.Series:
     readings = [read(DATE_ORDERS[name], clear) for name in ([order] if order else DATE_ORDERS)]
     readings.sort(key=pd.Series.count, reverse=True)
     best, other = readings[0], readings[-1]
+    serial = best.isna() & text.str.fullmatch(r"\d{5}(\.\d+)?")
+    refuse(text, serial, "is a spreadsheet's day number. Format the column as YYYY-MM-DD.")
     refuse(
         text,
         text.notna() & best.isna(),

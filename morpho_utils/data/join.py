@@ -16,7 +16,7 @@ def join(parts: list[pd.DataFrame], ledger: Ledger) -> pd.DataFrame:
     A part has a row per scan (it has no `subject`), per visit, or per person. Parts of the same
     sort are pooled, so it does not matter whether they add people or add columns.
     """
-    parts = [_without_repeats(part, ledger) for part in parts]
+    parts = [without_copies(part, ledger) for part in parts]
     scans = [part for part in parts if "subject" not in part]
     visits = [part for part in parts if "subject" in part and _is_per_visit(part)]
     people = [part for part in parts if "subject" in part and not _is_per_visit(part)]
@@ -24,7 +24,7 @@ def join(parts: list[pd.DataFrame], ledger: Ledger) -> pd.DataFrame:
         raise MorphoError(
             "Found scans, but no sheet that says whose they are. Put a table such as visits.csv "
             "beside them, with the columns scan, subject, age and sex, and date and diagnosis if "
-            f"you have them. The scans are called {some(scans[0]['scan'], 3)}."
+            f"you have them, and give the folder. The scans are {some(scans[0]['scan'], 3)}."
         )
     if not visits:
         rows, people = pool(people, ["subject"]), []
@@ -39,6 +39,10 @@ def join(parts: list[pd.DataFrame], ledger: Ledger) -> pd.DataFrame:
             )
         visits = [ledger.drop(part, part[key].isna(), f"no {key}") for part in visits]
         rows = pool(visits, ["subject", key])
+        ledger.notes.append(
+            f"Files were matched on subject and {key}: their {sum(map(len, visits)):,} rows "
+            f"describe {len(rows):,} visits."
+        )
     if scans:
         rows = _add_scans(rows, pool(scans, ["scan"]), ledger)
     return _add_people(rows, pool(people, ["subject"]), ledger) if people else rows
@@ -78,10 +82,10 @@ def _sources(parts: list[pd.DataFrame]) -> str:
     return some(pd.concat([part["_source"] for part in parts]).unique())
 
 
-def _without_repeats(part: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
-    ids = part["subject" if "subject" in part else "scan"]
+def without_copies(part: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
+    """Leave out rows that repeat an earlier one in every column."""
     prints = pd.util.hash_pandas_object(part.drop(columns=ORIGIN), index=False)
-    return ledger.drop(part, prints.duplicated() & ids.duplicated(), "exact copy of another row")
+    return ledger.drop(part, prints.duplicated(), "exact copy of another row")
 
 
 def _is_per_visit(part: pd.DataFrame) -> bool:
@@ -95,6 +99,7 @@ def _add_scans(rows: pd.DataFrame, scans: pd.DataFrame, ledger: Ledger) -> pd.Da
     if "visit" in rows:
         guesses.append(rows["subject"] + "_" + rows["visit"])
     guesses.append(rows["subject"])
+    guesses = [guess.str.replace(r"\.long\..*", "", regex=True) for guess in guesses]
     names = max(guesses, key=lambda guess: scans["scan"].isin(guess).sum())
     found = names.isin(scans["scan"])
     if not found.any():

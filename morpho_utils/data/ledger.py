@@ -1,6 +1,8 @@
 """The account of one reading: what was decided, what was left out, and the hash of each input."""
 
+import hashlib
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pandas as pd
 
@@ -24,6 +26,11 @@ class Ledger:
             label = next((name for name in (scan, subject) if pd.notna(name)), "")
             self.left_out.append((source, row, label, reason))
         return rows[~unwanted]
+
+    def record(self, source: str, path: Path) -> None:
+        """Keep the hash of an input."""
+        with path.open("rb") as file:
+            self.hashes[source] = hashlib.file_digest(file, "sha256").hexdigest()
 
     @property
     def excluded(self) -> pd.DataFrame:

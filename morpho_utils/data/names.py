@@ -1,8 +1,9 @@
 """One spelling for every column that Morpho knows, whatever its case or punctuation."""
 
 import re
+from collections.abc import Iterable
 
-from morpho_utils.data.regions import DESIKAN
+from morpho_utils.data.regions import DESIKAN, cortical_names
 
 # Columns that identify or describe a visit, with the other headers that they go by.
 ROLES = {
@@ -66,6 +67,13 @@ def _spellings() -> dict[str, str]:
 
 
 SPELLINGS = _spellings()
+
+
+def in_standard_order(features: Iterable[str]) -> list[str]:
+    """Regions, volumes, scores, then the rest by name: no result depends on a file's order."""
+    cortical = (name for measure in MEASURES for name in cortical_names(DESIKAN, measure))
+    rank = {name: n for n, name in enumerate(dict.fromkeys((*cortical, *STRUCTURES, *CLINICAL)))}
+    return sorted(features, key=lambda name: (rank.get(name, len(rank)), name.casefold()))
 
 
 def standard_name(header: str) -> str:

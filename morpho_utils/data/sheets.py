@@ -22,7 +22,7 @@ SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".table", ".xlsx", ".parquet")
 MAX_BYTES = 500_000_000
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 5_000
-MAX_CELLS = 100_000_000
+MAX_CELLS = 60_000_000
 TITLE_ROWS = 30
 
 BLANKS = ["", "na", "n/a", "#n/a", "nan", "<na>", "nat", "null", "none", ".", "-"]
@@ -55,7 +55,7 @@ def read_sheet(path: Path, id_headers: Iterable[str] = ()) -> pd.DataFrame:
         _within(path.stat().st_size, MAX_BYTES, "bytes")
         if suffix == ".xlsx":
             cells = _read_excel(path, ids)
-        elif suffix in (".parquet", ".rda"):
+        elif suffix == ".parquet" or path.name == "paquid.rda":
             cells = _read_typed(path)
         else:
             cells = _read_text(path.read_text(encoding="utf-8-sig"), ids)
@@ -92,7 +92,7 @@ def _is_header(cells: Sequence[str], ids: set[str]) -> bool:
 def _no_header(first_rows: Iterable[str]) -> MorphoError:
     first = next((row.strip() for row in first_rows if row.strip()), None)
     if first is None:
-        return NoHeader("the file is empty. Expected a header and one row per visit.")
+        return MorphoError("the file is empty. Expected a header and one row per visit.")
     return NoHeader(
         f"no column identifies the person (the file begins {first[:80]!r}). "
         "Call that column `subject`, or name it under `columns` in a YAML file."
@@ -160,7 +160,7 @@ def _decimal_points(cells: pd.DataFrame, separator: str) -> pd.DataFrame:
 def _read_excel(path: Path, ids: set[str]) -> pd.DataFrame:
     with ZipFile(path) as archive:
         _within(sum(part.file_size for part in archive.infolist()), MAX_BYTES, "bytes unpacked")
-    tabs = pd.read_excel(path, sheet_name=None, header=None, dtype=str, na_filter=False)
+    tabs = pd.read_excel(path, None, engine="openpyxl", header=None, dtype=str, na_filter=False)
     found = {}
     for name, cells in tabs.items():
         cells.index += 1
@@ -191,7 +191,7 @@ def _read_typed(path: Path) -> pd.DataFrame:
 
 
 def _tidy(cells: pd.DataFrame) -> pd.DataFrame:
-    columns = {}
+    columns: dict[str, pd.Series] = {}
     for position, (header, column) in enumerate(cells.items(), start=1):
         column = column.str.strip()
         column = column.mask(column.str.lower().isin(BLANKS))

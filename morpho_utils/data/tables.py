@@ -23,8 +23,15 @@ LABELS = {
     "qc": {"Pass": "Pass", "Partial": "Partial", "Fail": "Fail", "Hippocampus Only": "Fail"},
 }
 TEXT = ("subject", "scan", "visit", "site", *TEXT_DETAILS)
-# Row numbers and identifiers look like measurements, and can give away the order of recruitment.
-BOOKKEEPING = re.compile(r"unnamed.*|x|index|rid|imageuid|.*[ _.]id|id[ _.].*", re.I)
+# Numbers that are not measurements: identifiers, clocks, and the outcome under another name.
+# As features they would let a model read the answer. Listing one under `columns` brings it in.
+NOT_MEASURED = re.compile(
+    r"unnamed.*|_.*|x|index|r?id|imageuid|.*[ _.]id|id[ _.].*"
+    r"|(visit|days?|months?|years?|time|age)([ _.].*)?"
+    r"|(group|label|class|outcome|status|event|dx)([ _.].*)?|diagnos.*|conver.*|dement.*"
+    r"|cdr|cdglobal|cdr.?global",
+    re.I,
+)
 
 
 def read_table(
@@ -75,9 +82,9 @@ def _plan(sheet: pd.DataFrame, spec: Table) -> dict[str, Column]:
             raise MorphoError(f"it has no column {name!r}. {suggest(name, sheet.columns)}")
         return headers.get(name) or headers[plain(name)]
 
-    for name in (*spec.features, *spec.ignore):
-        if "*" not in name:
-            find(name)
+    for name in _literal(spec.features):
+        find(name)
+    ignored = set(map(find, _literal(spec.ignore)))
     stated = {
         standard_name(name): column.model_copy(
             update={"source": find(column.source or name)}
@@ -87,13 +94,17 @@ def _plan(sheet: pd.DataFrame, spec: Table) -> dict[str, Column]:
         for name, column in spec.columns.items()
     }
     taken = {column.source for column in stated.values()}
+    named = {*stated, *map(standard_name, sheet)}
+    has_subject = "subject" in named
     found: dict[str, str] = {}
     for header in sheet:
         name = standard_name(header)
-        if header in taken or name in stated or header in map(find, _literal(spec.ignore)):
+        if header in taken or name in stated or header in ignored:
             continue
-        if plain(header) == "id":
-            name = "scan" if "subject" in (*stated, *map(standard_name, sheet)) else "subject"
+        if plain(header) in ("id", "rid") and not has_subject:
+            name = "subject"
+        elif plain(header) == "id" and "scan" not in named:
+            name = "scan"
         if name not in ROLES and not (_wanted(header, spec) and _is_usable(sheet[header])):
             continue
         if name in found and not sheet[header].equals(sheet[found[name]]):
@@ -117,7 +128,7 @@ def _literal(patterns: list[str]) -> list[str]:
 
 def _is_usable(text: pd.Series) -> bool:
     known = plain(standard_name(text.name)) in SPELLINGS
-    return known or (not BOOKKEEPING.fullmatch(text.name) and cells.mostly_numbers(text))
+    return known or (not NOT_MEASURED.fullmatch(text.name) and cells.mostly_numbers(text))
 
 
 def _extract(text: pd.Series, pattern: str) -> pd.Series:
@@ -142,7 +153,7 @@ def _convert(text: pd.Series, name: str, column: Column, order: DateOrder | None
     if name == "date":
         return cells.dates(text, order)
     if name == "field_strength":
-        text = text.str.replace(r"(?i)\s*T(esla.*)?$", "", regex=True)
+        return cells.tesla(text)
     values = cells.numbers(text) * UNITS.get(column.unit or "", 1)
     if name == "age":
         cells.refuse(text, (values < 0) | (values > 120), "is not an age in years (0 to 120).")

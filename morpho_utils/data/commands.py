@@ -1,0 +1,132 @@
+"""`morpho data`: list, fetch, check and simulate cohorts."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from morpho_utils.errors import DataUnavailable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+app = typer.Typer(help="List, fetch, check and simulate cohorts.", no_args_is_help=True)
+
+
+def _say(text: object = "", style: str | None = None) -> None:
+    """Print without markup, so that square brackets in a user's file stay text."""
+    Console(markup=False, highlight=False, emoji=False).print(text, style=style)
+
+
+def _printable(value: object) -> str:
+    text = f"{value:,.7g}".replace("nan", "") if isinstance(value, float) else str(value)
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def _table(headers: list[str], rows: list[list[object]]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for header in headers:
+        table.add_column(header, overflow="fold")
+    for row in rows:
+        table.add_row(*map(_printable, row))
+    return table
+
+
+def _section(title: str, table: "pd.DataFrame", limit: int | None = None) -> None:
+    _say(f"\n{title}", "bold")
+    shown = table.iloc[:limit]
+    _say(_table(list(shown), shown.to_numpy(object).tolist()) if len(table) else "None.")
+    if len(shown) < len(table):
+        _say(f"... and {len(table) - len(shown):,} more, which the cohort_check notebook lists.")
+
+
+@app.command("list")
+def list_cohorts() -> None:
+    """Show every cohort that can be asked for by name."""
+    from morpho_utils.data.download import cache_folder, is_cached
+    from morpho_utils.data.manifest import entries
+
+    rows: list[list[object]] = []
+    for name, entry in entries().items():
+        state = "ready" if all(map(is_cached, entry.files)) else "not fetched"
+        state = "apply for it" if entry.kind == "restricted" else state
+        rows.append([name, entry.kind, state, entry.title])
+    _say(_table(["name", "kind", "state", "what it is"], rows))
+    _say(f"\nDownloads are kept in {cache_folder()} (set MORPHO_DATA to change that).")
+
+
+@app.command()
+def fetch(
+    names: Annotated[
+        list[str] | None, typer.Argument(help="By default, every open cohort.")
+    ] = None,
+) -> None:
+    """Download open cohorts, so that they work without a network."""
+    from morpho_utils.data import download
+    from morpho_utils.data.manifest import entries
+
+    failures = []
+    for name in names or [name for name, entry in entries().items() if entry.kind == "open"]:
+        try:
+            download.fetch(name)
+            _say(f"{name} is ready. Terms: {entries()[name].terms}")
+        except DataUnavailable as error:
+            failures.append(str(error))
+    if failures:
+        raise DataUnavailable("\n".join(failures))
+
+
+@app.command()
+def check(
+    cohort: Annotated[str, typer.Argument(help="A file, a folder, a YAML file or a name.")],
+    qc: Annotated[
+        str | None, typer.Option(help="drop-failed (the default), pass-only or keep-all.")
+    ] = None,
+    atlas: Annotated[
+        str | None, typer.Option(help="Desikan (the default) or DKT, where there are both.")
+    ] = None,
+) -> None:
+    """Show what Morpho reads from your files, what it leaves out, and what it can run."""
+    from morpho_utils.data import checks
+    from morpho_utils.data.load import load_cohort
+    from morpho_utils.data.support import supported_notebooks
+
+    data = load_cohort(cohort, qc=qc, atlas=atlas)  # type: ignore[arg-type]
+    _section(f"What was read: {data.name} ({data.kind})", checks.overview(data))
+    for note in data.notes:
+        _say(f"- {_printable(note)}")
+    _section("Table 1: count (share) or mean (SD)", checks.table_one(data))
+
+    followed = checks.follow_up(data).pivot(index="diagnosis", columns="years", values="people")
+    followed = followed.filter(checks.GROUPS, axis=0).filter([1, 2, 3, 5, 10]).add_suffix(" y")
+    if followed.size:
+        _section("People followed for at least", followed.reset_index())
+    missing = checks.missingness(data).pivot(
+        index="measurement", columns="diagnosis", values="missing"
+    )
+    missing = missing[missing.any(axis="columns")]
+    missing = missing.loc[missing.mean(axis="columns").sort_values(ascending=False).index]
+    _section("Missing values", missing.map("{:.0%}".format).reset_index(), 12)
+    _section("Rows left out", checks.exclusions(data))
+    _section("Mixed methods", checks.mixtures(data))
+    _section("Values to look at (none is removed)", checks.suspect_values(data).round(3), 10)
+    _section("Notebooks", supported_notebooks(data))
+
+
+@app.command()
+def simulate(
+    out: Annotated[Path, typer.Option(help="Where to write adni/, freesurfer/ and nomis/.")],
+    people: Annotated[int, typer.Option(min=1, max=10_000, help="How many to invent.")] = 300,
+) -> None:
+    """Write a simulated cohort in the ADNI, FreeSurfer and NOMIS formats."""
+    from morpho_utils.data import simulate as simulator
+    from morpho_utils.data.simulate.export import export
+
+    cohort = simulator.simulate("simulated", n_people=people)
+    folders = export(cohort, out)
+    _say(f"Wrote {cohort.n_people:,} simulated people and {len(cohort.table):,} visits. Try:")
+    for folder in folders:
+        typer.echo(f"  morpho data check {folder}")

@@ -1,0 +1,88 @@
+from dataclasses import replace
+
+import pytest
+from typer.testing import CliRunner
+
+from morpho_utils import load_cohort
+from morpho_utils.data import checks
+from morpho_utils.data.commands import app
+from morpho_utils.data.simulate import simulate
+from morpho_utils.data.support import supported_notebooks
+from morpho_utils.errors import DataUnavailable
+
+VISITS = """subject,years,age,sex,diagnosis,MMSE,field_strength
+A,0,70,F,CN,30,1.5
+A,2,72,F,MCI,,3
+B,0,80,M,CN,28,3
+[bold]C,0,60,F,,45,3
+D,0,,F,CN,30,3
+"""
+
+
+@pytest.fixture
+def small(write):
+    return load_cohort(write("visits.csv", VISITS))
+
+
+def test_table_one_by_hand(small):
+    table = checks.table_one(small).set_index("By first diagnosis")
+    assert list(table) == ["CN", "No diagnosis", "All"]
+    assert table["CN"].to_dict() == {
+        "People": "2",
+        "Visits": "3",
+        "Women": "1 (50%)",
+        "Age at first visit": "75.0 (7.1)",
+        "Follow-up, years": "1.0 (1.4)",
+        "Worse stage at last diagnosis": "1 (50%)",
+        "Better stage at last diagnosis": "0 (0%)",
+        "MMSE": "29.0 (1.4)",
+    }
+
+
+def test_the_other_checks_by_hand(small):
+    assert checks.follow_up(small).query("diagnosis == 'CN'")["people"].tolist() == [2, 1, 1]
+    assert checks.timeline(small)["person"].tolist() == [2, 2, 1, 3]
+    assert checks.missingness(small)[["missing", "visits"]].to_numpy().tolist() == [
+        [0, 2],
+        [1, 1],
+        [0, 1],
+    ]
+    assert checks.exclusions(small)[["rows", "IDs"]].to_numpy().tolist() == [[1, "D"]]
+    assert checks.mixtures(small).to_numpy().tolist() == [["field strength", "3.0 (3); 1.5 (1)", 1]]
+    assert checks.suspect_values(small).to_numpy().tolist() == [
+        ["implausible", "[bold]C", 0, "MMSE", 45]
+    ]
+
+
+def test_planted_faults_are_found():
+    cohort = simulate("simulated-reference", n_people=200)
+    assert checks.suspect_values(cohort).empty
+    table = cohort.table.copy()
+    table.loc[0, "lh_precuneus_thickness"] = 6.0
+    table.loc[1, "eTIV"] = 1500.0
+    table.loc[2, cohort.features] = table.loc[3, cohort.features]
+    found = checks.suspect_values(replace(cohort, table=table))
+    assert found["problem"].tolist() == ["implausible", "outlier", *["same as another scan"] * 2]
+    assert found["subject"].tolist() == table["subject"][[1, 0, 2, 3]].tolist()
+
+
+def test_supported_notebooks(small):
+    def supported(cohort):
+        return set(supported_notebooks(cohort).query("supported == 'yes'")["notebook"])
+
+    assert supported(small) == set()
+    assert supported(simulate("simulated-reference", n_people=1)) == {"person_report"}
+    assert len(supported(simulate("simulated", n_people=300))) == len(supported_notebooks(small))
+
+
+def test_commands(write, tmp_path, monkeypatch):
+    def run(*words):
+        return CliRunner().invoke(app, list(map(str, words)), env={"COLUMNS": "200"})
+
+    assert "[bold]C" in run("check", write("visits.csv", VISITS)).output
+    assert run("simulate", "--out", tmp_path / "out", "--people", 3).exit_code == 0
+    for folder in ("adni", "freesurfer", "nomis"):
+        assert "person_report" in run("check", tmp_path / "out" / folder).output
+    monkeypatch.setenv("MORPHO_DATA", str(tmp_path / "empty"))
+    assert run("list").output.count("not fetched") == 5
+    assert isinstance(run("fetch").exception, DataUnavailable)

@@ -1,0 +1,225 @@
+import io
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pandas.testing import assert_frame_equal
+
+from morpho_utils import MorphoError, load_cohort
+from morpho_utils.data import cells, sheets
+
+CLEAN = """subject,date,age,sex,site,diagnosis,MMSE,lh_entorhinal_thickness
+007,2019-03-04,71.5,F,Leeds,CN,29,3.412
+007,2020-03-25,72.6,F,Leeds,MCI,27,3.301
+7,2018-11-13,80.1,M,York,Dementia,,2.951
+"""
+HEADER, *ROWS = CLEAN.splitlines()
+FRAME = pd.read_csv(io.StringIO(CLEAN), dtype={"subject": str}, parse_dates=["date"])
+
+
+def test_a_clean_table(write, tmp_path):
+    cohort = load_cohort(write("visits.csv", CLEAN))
+    assert cohort.table["subject"].tolist() == ["007", "007", "7"]
+    assert cohort.table["years"].tolist() == pytest.approx([0, 387 / 365.25, 0])
+    assert cohort.features == ["lh_entorhinal_thickness", "MMSE"]
+    assert (cohort.name, cohort.kind) == ("your cohort", "restricted")
+    assert list(cohort.hashes) == ["visits.csv"]
+    assert str(tmp_path) not in " ".join(cohort.notes)
+
+
+AS_SAVED = {
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": FRAME.to_csv(index=False, decimal=","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "title": "Subject list, exported today\n\n" + CLEAN,
+    "blank rows": CLEAN.replace("\n", "\n\n,,,,,,,\n  \n"),
+    "spaces": CLEAN.replace(",", " , "),
+    "letter case": CLEAN.replace(HEADER, HEADER.upper()).replace("MCI", "mci"),
+    "day first": FRAME.to_csv(index=False, date_format="%d/%m/%Y"),
+    "month first": FRAME.to_csv(index=False, date_format="%m/%d/%y %H:%M"),
+    "month names": FRAME.to_csv(index=False, date_format="%d-%b-%Y"),
+    "from R": FRAME.to_csv(na_rep="NA"),
+    "reversed": FRAME.iloc[::-1, ::-1].to_csv(index=False),
+    "a row twice": CLEAN + ROWS[0],
+}
+
+
+@pytest.mark.parametrize("variant", AS_SAVED)
+def test_files_as_people_save_them(write, variant):
+    clean = load_cohort(write("clean.csv", CLEAN))
+    assert_frame_equal(load_cohort(write("saved.csv", AS_SAVED[variant])).visits, clean.visits)
+
+
+def test_excel_and_parquet(write, tmp_path):
+    FRAME.to_excel(tmp_path / "a.xlsx", index=False, startrow=2)
+    FRAME.set_index("subject").to_parquet(tmp_path / "a.parquet")
+    for name in ("a.xlsx", "a.parquet"):
+        assert_frame_equal(
+            load_cohort(tmp_path / name).visits, load_cohort(write("a.csv", CLEAN)).visits
+        )
+
+
+FAULTS = [
+    (CLEAN + ROWS[0].replace(",29,", ",12,"), r"row 2 and bad.csv, row 5 .* same visit.*'MMSE'"),
+    (CLEAN.replace("MCI", "Prodromal"), r"row 3, column 'diagnosis': 'Prodromal'.*`labels`"),
+    (CLEAN.replace(",F,", ",1,"), r"row 2, column 'sex'.*`labels`"),
+    (CLEAN.replace("72.6,F", "72.6,M"), r"'sex' changes between the visits of 007"),
+    ("subject,date,age,sex,x1\nA,03/04/2020,70,F,1", r"row 2, column 'date'.*day-first or month"),
+    (CLEAN.replace("2019-03-04", "43528"), "spreadsheet's day number"),
+    ("\n\n" + CLEAN.replace(",27,", ",about 27,"), r"row 5, column 'MMSE': 'about 27'"),
+    ('subject,age,sex,volume\nA,70,F,"1,234"', "thousands separators"),
+    (CLEAN.replace("71.5", "858"), "not an age in years"),
+    (CLEAN.replace("3.412", "3412").replace("3.301", "3301"), "areas or volumes"),
+    (CLEAN[:-12], "row 4 has 6 cells, but the header has 8"),
+    (CLEAN.replace("MMSE", "age"), "two different columns are called 'age'"),
+    (CLEAN.replace("site", "gender"), "both 'sex' and 'gender'"),
+    (CLEAN.replace("subject", "who"), "no column identifies the person"),
+    (CLEAN.replace("age", "oldness"), "no 'age' column"),
+    ("subject,age,sex,x1\np1,70,F,1\nP1,71,F,2", "differ only in letter case"),
+    ("subject,years,age,sex,x1\nA,0,70,F,1\nA,400,71,F,2", "span 400 years"),
+    ("id,age,sex,x1\nsub-1_ses-1,70,F,1\nsub-1_ses-2,71,F,2", "look like scans of one person"),
+    ("subject,age,sex\nA,70,F", "no measurements"),
+    ("subject,age,sex,x1\nA,,F,1", "every row was left out"),
+    (HEADER, "a header but no rows"),
+    ("", "the file is empty"),
+]
+
+
+@pytest.mark.parametrize(("text", "message"), FAULTS, ids=[message for _, message in FAULTS])
+def test_bad_input_names_the_file_and_the_cause(write, text, message):
+    with pytest.raises(MorphoError, match=f"^bad.csv.*{message}"):
+        load_cohort(write("bad.csv", text))
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx", "a.parquet", "a.rda", "a.yaml"])
+def test_bytes_that_are_no_table(tmp_path, name):
+    (tmp_path / name).write_bytes(b"\xff\xfe\x00junk\x81")
+    with pytest.raises(MorphoError, match=name):
+        load_cohort(tmp_path / name)
+
+
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_ROWS", "MAX_COLUMNS", "MAX_CELLS"])
+def test_limits(write, monkeypatch, limit):
+    monkeypatch.setattr(sheets, limit, 2)
+    with pytest.raises(MorphoError, match="the limit is 2"):
+        load_cohort(write("a.csv", CLEAN))
+
+
+def test_one_scan_of_one_person_with_no_site_or_diagnosis(write):
+    table = load_cohort(write("a.csv", "ID,Age,Sex,lh_insula_thickness\nme,70,female,2.9")).table
+    assert table.drop(columns="diagnosis").iloc[0].tolist() == ["me", 0, 70, "F", "unknown", 2.9]
+    assert table["diagnosis"].isna().all()
+
+
+def test_every_row_is_kept_or_counted(write):
+    extra = [ROWS[0], ",2020-01-01,70,F,,,1,3", "B,2020-01-01,,F,,,1,3", "007,,70,F,,,1,3"]
+    cohort = load_cohort(write("a.csv", CLEAN + "\n".join(extra)))
+    reasons = cohort.excluded.set_index("row")["reason"].sort_index().str.split(":").str[0]
+    assert reasons.to_dict() == {
+        5: "exact copy of another row",
+        6: "no ID",
+        7: "no age",
+        8: "no date",
+    }
+    assert len(cohort.table) == 3
+
+
+def test_outcomes_and_clocks_are_not_features(write):
+    text = "subject,age,sex,Group,CDR,converter,months,Study ID,CDRSB,grip\nA,70,F,1,1,1,0,4,5,30"
+    cohort = load_cohort(write("a.csv", text))
+    assert cohort.features == ["CDRSB", "grip"]
+    assert "Not used: Group, CDR, converter, months, Study ID" in cohort.notes[0]
+
+
+def test_a_baseline_age_on_every_row_is_moved_on(write):
+    text = "subject,years,age,sex,x1\nA,0,70,F,1\nA,2,70,F,1\nB,1,60,M,1\nB,1.5,60,M,1"
+    assert load_cohort(write("a.csv", text)).table["age"].tolist() == [70, 72, 60, 60.5]
+
+
+def test_a_folder_joins_people_and_visits(write, tmp_path):
+    write("people.csv", "subject,age,sex,diagnosis,APOE4\nA,70,F,CN,1\nZ,50,M,CN,0")
+    write("dates.csv", "subject,visit,years\nA,v2,2\nA,v1,0")
+    write("scores.csv", "subject,visit,MMSE\nA,v1,30\nA,v2,25")
+    cohort = load_cohort(tmp_path)
+    assert cohort.table[["age", "MMSE", "APOE4"]].to_numpy().tolist() == [[70, 30, 1], [72, 25, 1]]
+    assert cohort.table["diagnosis"].isna().tolist() == [False, True]
+    assert cohort.excluded["id"].tolist() == ["Z"]
+
+
+def test_qc_rules(write):
+    path = write("a.csv", "id,age,sex,qc,x1\nA,70,F,pass,1\nB,70,F,fail,1\nC,70,F,,1")
+    kept = {
+        qc: "".join(load_cohort(path, qc=qc).table["subject"])
+        for qc in (None, "pass-only", "keep-all")
+    }
+    assert kept == {None: "AC", "pass-only": "A", "keep-all": "ABC"}
+
+
+DESCRIPTION = """
+dates: day-first
+leave_out: {008: withdrew consent}
+tables:
+  - file: clinic.csv
+    missing: [-999]
+    ignore: [Room]
+    columns:
+      subject: Patient no
+      date: Seen on
+      sex: {labels: {1: M, 2: F}}
+      diagnosis: {from: Impaired, labels: {no: CN, yes: MCI, unsure: ""}}
+      eTIV: {from: Head, unit: cm3}
+"""
+
+
+def test_a_yaml_description(write):
+    write(
+        "clinic.csv",
+        "Patient no,Seen on,Age,Sex,Impaired,Head,Room,MMSE\n007,01/02/2020,70,2,no,1500,4,-999\n"
+        "007,01/03/2020,70,2,unsure,1500,4,28\n008,01/02/2020,70,1,yes,1400,4,20",
+    )
+    cohort = load_cohort(write("my.yaml", DESCRIPTION))
+    assert cohort.features == ["eTIV", "MMSE"]
+    assert cohort.table["years"].tolist() == pytest.approx([0, 29 / 365.25])
+    assert cohort.table.loc[0, ["sex", "diagnosis", "eTIV"]].tolist() == ["F", "CN", 1.5e6]
+    assert cohort.table[["MMSE", "diagnosis"]].count().tolist() == [1, 1]
+    assert cohort.excluded[["id", "reason"]].to_numpy().tolist() == [["008", "withdrew consent"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("tabels: []", "Did you mean 'tables'"),
+        ("tables: [{file: a.csv, columns: {age: {form: Age}}}]", "Did you mean 'from'"),
+        ("tables: [{file: a.csv, columns: {MMSE: MMSF}}]", "a.csv: it has no column 'MMSF'"),
+        ("tables: [{file: a.csv, columns: {site: {pattern: '('}}}]", "regular expression"),
+        ("tables: [{file: b.csv}]", "b.csv: it cannot be read"),
+        ("path: a.csv\natlas: Destrieux", "'Desikan' or 'DKT'"),
+        ("path: a.csv\nleave_out: {nobody: moved}", "no row has that ID"),
+        ("path: elsewhere", "does not exist"),
+        ("qc: keep-all", "names no data"),
+        ("", "Expected lines such as"),
+    ],
+)
+def test_faults_in_a_description(write, text, message):
+    write("a.csv", CLEAN)
+    with pytest.raises(MorphoError, match=message):
+        load_cohort(write("my.yaml", text))
+
+
+@given(
+    st.lists(st.dates(pd.Timestamp("1980").date(), pd.Timestamp("2040").date()), min_size=1),
+    st.sampled_from(["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%Y/%m/%d", "%B %d, %Y"]),
+)
+def test_dates_are_right_or_refused(days, spelling):
+    text = pd.Series([day.strftime(spelling) for day in days], name="date")
+    try:
+        assert cells.dates(text).dt.date.tolist() == days
+    except MorphoError:
+        assert all(day.day <= 12 for day in days) and spelling[1] in "dm"
+
+
+@given(st.lists(st.floats(-1e30, 1e30).filter(lambda x: abs(x) > 1e-30), min_size=1))
+def test_numbers_are_read_exactly(values):
+    assert cells.numbers(pd.Series(map(repr, values), name="x")).tolist() == values
