@@ -1,9 +1,13 @@
 """The code behind the Morpho book. Importing it loads no scientific library."""
 
+import warnings
 from importlib import import_module
 from typing import Any
 
 from morpho_utils.errors import MorphoError
+
+# pooch and umap import tqdm, which in a notebook asks for widgets that we never draw.
+warnings.filterwarnings("ignore", message="IProgress not found")
 
 _HOMES = {
     "Cohort": "data.cohort",

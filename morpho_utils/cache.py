@@ -1,0 +1,120 @@
+"""Remember slow steps by their content: data, parameters, our code and the libraries' versions."""
+
+import hashlib
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import platformdirs
+
+from morpho_utils.paths import PACKAGE
+
+LIMIT = "2G"
+LIBRARIES = (
+    *("altair", "autograd", "numba", "numpy", "opentsne", "pandas", "scikit-learn", "scipy"),
+    *("statsmodels", "umap-learn", "vl-convert-python"),
+)
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def folder() -> Path:
+    """Make the cache's folder, for its owner alone: it may hold restricted data."""
+    home = os.environ.get("MORPHO_CACHE") or platformdirs.user_cache_dir("morpho")
+    steps = Path(home) / "steps"
+    steps.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (steps / ".gitignore").write_text("*\n")
+    return steps
+
+
+@cache
+def versions() -> dict[str, str]:
+    """List the versions of everything that a result can depend on."""
+    python = ".".join(map(str, sys.version_info[:3]))
+    return {"python": python} | {name: version(name) for name in ("morpho", *LIBRARIES)}
+
+
+@cache
+def code_digest() -> str:
+    """Hash every file of the package."""
+    digest = hashlib.sha256()
+    for path in sorted(PACKAGE.rglob("*")):
+        if path.is_file() and not {"__pycache__", "_source"} & set(path.relative_to(PACKAGE).parts):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def _call(function: Callable[..., T], args: tuple, kwargs: dict, key: str) -> T:
+    return function(*args, **kwargs)
+
+
+def _content(value: Any) -> Any:
+    """Reduce a value to what it holds. A table's pickle also shows how pandas laid it out."""
+    import numpy as np
+    import pandas as pd
+
+    if isinstance(value, pd.DataFrame | pd.Series):
+        frame = pd.DataFrame(value)
+        rows = pd.util.hash_pandas_object(frame).to_numpy()
+        return type(value).__name__, [(str(k), repr(t)) for k, t in frame.dtypes.items()], rows
+    if isinstance(value, np.ndarray):
+        return value.tolist() if value.dtype == object else np.ascontiguousarray(value)
+    if isinstance(value, list | tuple):
+        return [_content(item) for item in value]
+    if isinstance(value, dict):
+        return [(name, _content(item)) for name, item in value.items()]
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        return type(value), _content(dict(sorted(vars(value).items())))
+    if getattr(value, "__module__", None) == "__main__":
+        raise TypeError(f"{value!r} is defined in the notebook, so the cache cannot see its code.")
+    return value
+
+
+def cached(function: Callable[P, T]) -> Callable[P, T]:
+    """Wrap a function of the package or of a library, so that a repeated call is read from disk.
+
+    Examples
+    --------
+    >>> cached(sorted)([2, 1])
+    [1, 2]
+    """
+
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        import joblib
+
+        key = joblib.hash((_content([function, args, kwargs]), code_digest(), versions()))
+        remembered = joblib.Memory(folder(), verbose=0).cache(
+            _call, ignore=["function", "args", "kwargs"]
+        )
+        return remembered(function, args, kwargs, key)
+
+    return call
+
+
+def _fit(estimator: Any, *data: Any, **options: Any) -> Any:
+    from sklearn.base import clone
+
+    return clone(estimator).fit(*data, **options)
+
+
+def fit(estimator: T, *data: Any, **options: Any) -> T:
+    """Return a fitted copy of an estimator, from the cache where it was fitted before."""
+    return cached(_fit)(estimator, *data, **options)
+
+
+def trim() -> None:
+    """Forget the steps used longest ago, until the cache is within its limit."""
+    import joblib
+
+    joblib.Memory(folder(), verbose=0).reduce_size(bytes_limit=LIMIT)
+
+
+def clear() -> None:
+    """Forget every step."""
+    shutil.rmtree(folder())

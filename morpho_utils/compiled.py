@@ -1,0 +1,68 @@
+"""Have numba compile UMAP once per environment, and say why the first run waits."""
+
+import hashlib
+import logging
+import warnings
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from filelock import FileLock
+
+from morpho_utils.cache import versions
+
+
+def _marker() -> Path:
+    spec = find_spec("umap")
+    installed = Path(str(spec and spec.origin))
+    key = repr((installed, installed.stat().st_mtime_ns, versions())).encode()
+    home = platformdirs.user_cache_path("morpho", ensure_exists=True)
+    return home / f"compiled-{hashlib.sha256(key).hexdigest()[:16]}"
+
+
+def is_compiled() -> bool:
+    """Say whether this environment has been through `fit_umap` before."""
+    return _marker().exists()
+
+
+def _fit_umap(X: Any, **options: Any) -> Any:
+    import umap
+
+    with warnings.catch_warnings():
+        # We bring our own neighbours and never call UMAP.transform on these maps.
+        warnings.filterwarnings("ignore", message=r"precomputed_knn\[2\]")
+        return umap.UMAP(**options).fit_transform(X)
+
+
+@cache
+def compile_umap() -> None:
+    """Run a tiny fit if this environment needs it. Other processes wait, then reuse its work."""
+    if is_compiled():
+        return
+    logging.getLogger("morpho").info(
+        "First UMAP in this environment: numba is compiling it. This takes a minute or so, once."
+    )
+    with FileLock(_marker().with_suffix(".lock")):
+        if not is_compiled():
+            import numpy as np
+
+            from morpho_utils.methods.neighbors import find_neighbors
+
+            X = np.random.default_rng(0).normal(size=(4200, 3)).astype(np.float32)
+            _fit_umap(
+                X,
+                precomputed_knn=tuple(find_neighbors(X, n_neighbors=15)),
+                init="pca",
+                n_epochs=20,
+                compatibility_layout=False,
+                random_state=0,
+            )
+            _marker().touch()
+
+
+def fit_umap(X: Any, **options: Any) -> Any:
+    """Return `umap.UMAP(**options).fit_transform(X)`, compiling first where needed."""
+    compile_umap()
+    return _fit_umap(X, **options)

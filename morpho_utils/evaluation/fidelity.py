@@ -1,0 +1,43 @@
+"""How faithfully a map keeps the neighbourhoods of the data."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn import manifold
+
+
+def sample_rows(n_rows: int, size: int, *, random_state: int = 0) -> np.ndarray:
+    """Draw up to `size` row numbers without replacement, in order."""
+    return np.sort(np.random.default_rng(random_state).permutation(n_rows)[:size])
+
+
+def trustworthiness(X: ArrayLike, embedding: ArrayLike, *, n_neighbors: int = 15) -> float:
+    """Score, from 0.5 (chance) to 1, whether neighbours on the map are neighbours in the data.
+
+    It is measured on at most 2,000 rows, since it compares every pair. Swap the two arguments
+    to get continuity: whether neighbours in the data stay neighbours on the map.
+    """
+    X, embedding = np.asarray(X), np.asarray(embedding)
+    rows = sample_rows(len(X), 2000)
+    n_neighbors = min(n_neighbors, (len(rows) - 1) // 2)
+    return float(manifold.trustworthiness(X[rows], embedding[rows], n_neighbors=n_neighbors))
+
+
+def age_correlations(layouts: Mapping[int, np.ndarray], age: pd.Series) -> pd.DataFrame:
+    """Give the size of each axis's correlation with age, for each `n_neighbors` of a sweep."""
+    rows = [
+        (k, f"Axis {axis}", abs(age.corr(pd.Series(layout[:, axis], index=age.index))))
+        for k, layout in layouts.items()
+        for axis in (0, 1)
+    ]
+    return pd.DataFrame(rows, columns=["n_neighbors", "axis", "r"])
+
+
+def feature_correlations(
+    X: np.ndarray, embedding: np.ndarray, features: Sequence[str]
+) -> pd.DataFrame:
+    """Correlate each feature (rows) with the map's axes `x` and `y` (columns)."""
+    table = pd.DataFrame(X, columns=list(features)).loc[:, lambda values: values.std() > 0]
+    return pd.DataFrame({n: table.corrwith(pd.Series(embedding[:, i])) for i, n in enumerate("xy")})

@@ -1,0 +1,146 @@
+"""Scores with 95% intervals from resampling people, never visits."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+Statistic = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value, its 95% interval and the number of people behind it.
+
+    Examples
+    --------
+    >>> f"{Estimate(0.8, 0.671, 0.93, 55)}"
+    '0.80 (95% interval 0.67 to 0.93; 55 people)'
+    """
+
+    value: float
+    low: float
+    high: float
+    people: int
+
+    def __format__(self, spec: str) -> str:
+        value, low, high = (format(x, spec or "z.2f") for x in (self.value, self.low, self.high))
+        return f"{value} (95% interval {low} to {high}; {self.people:,} people)"
+
+
+def estimates_table(estimates: dict[str, Estimate], *, name: str = "model") -> pd.DataFrame:
+    """Lay estimates out as rows of `name`, `value`, `low`, `high` and `people`."""
+    return pd.DataFrame([{name: label, **vars(one)} for label, one in estimates.items()])
+
+
+def bootstrap(
+    statistic: Statistic, groups: ArrayLike, *, n_resamples: int = 1000, random_state: int = 0
+) -> Estimate:
+    """Give a statistic a percentile interval by drawing people with replacement.
+
+    Parameters
+    ----------
+    statistic : callable
+        Takes row weights, (n_draws, n_rows), and returns one value per draw. A row's weight is
+        the number of times that its person was drawn, so all draws are computed at once.
+    groups : array of shape (n_rows,)
+        The person of each row.
+    """
+    person, people = pd.factorize(np.asarray(groups))
+    n_people, rng = len(people), np.random.default_rng(random_state)
+    block = max(1, 1_000_000 // len(person))
+    draws = []
+    with np.errstate(invalid="ignore", divide="ignore"):  # a draw may lack a class: it is skipped
+        value = float(statistic(np.ones((1, len(person))))[0])
+        for start in range(0, n_resamples, block):
+            size = min(block, n_resamples - start)
+            drawn = rng.integers(n_people, size=(size, n_people))
+            drawn += n_people * np.arange(size)[:, None]
+            times = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(size, n_people)
+            draws.append(statistic(times[:, person].astype(float)))
+    values = np.concatenate(draws)
+    values = values[np.isfinite(values)]
+    low, high = np.quantile(values, [0.025, 0.975]) if len(values) else (np.nan, np.nan)
+    return Estimate(value, float(low), float(high), n_people)
+
+
+def auc_statistic(y: ArrayLike, score: ArrayLike) -> Statistic:
+    """Make the weighted area under the ROC curve, for `bootstrap`. Ties count half.
+
+    `score` is (n_rows,), or (n_repeats, n_rows) to average over repeated cross-validation.
+    """
+    y = np.asarray(y, dtype=bool)
+    cases, controls = np.flatnonzero(y), np.flatnonzero(~y)
+    plans = []
+    for one in np.atleast_2d(np.asarray(score, dtype=float)):
+        ranked = controls[np.argsort(one[controls])]
+        below = np.searchsorted(one[ranked], one[cases], side="left")
+        plans.append((ranked, below, np.searchsorted(one[ranked], one[cases], side="right")))
+
+    def statistic(weights: np.ndarray) -> np.ndarray:
+        of_cases, wins = weights[:, cases], np.zeros(len(weights))
+        running = np.zeros((len(weights), len(controls) + 1))
+        for ranked, below, not_above in plans:
+            np.cumsum(weights[:, ranked], axis=1, out=running[:, 1:])
+            wins += (of_cases * (running[:, below] + running[:, not_above])).sum(axis=1) / 2
+        return wins / (len(plans) * of_cases.sum(axis=1) * running[:, -1])
+
+    return statistic
+
+
+def _people(groups: ArrayLike | None, rows: ArrayLike) -> ArrayLike:
+    return np.arange(len(np.asarray(rows))) if groups is None else groups
+
+
+def auc(y: ArrayLike, score: ArrayLike, *, groups: ArrayLike | None = None) -> Estimate:
+    """Estimate the area under the ROC curve. Without `groups`, each row is a person.
+
+    Examples
+    --------
+    >>> auc([0, 0, 1, 1], [0.1, 0.4, 0.4, 0.8]).value
+    0.875
+    """
+    return bootstrap(auc_statistic(y, score), _people(groups, y))
+
+
+def auc_difference(
+    y: ArrayLike, first: ArrayLike, second: ArrayLike, *, groups: ArrayLike | None = None
+) -> Estimate:
+    """Estimate AUC(first) - AUC(second), with both scored on the same draws of people."""
+    one, other = auc_statistic(y, first), auc_statistic(y, second)
+    return bootstrap(lambda weights: one(weights) - other(weights), _people(groups, y))
+
+
+def mean(values: ArrayLike, *, groups: ArrayLike | None = None) -> Estimate:
+    """Estimate a mean or a proportion."""
+    x = np.asarray(values, dtype=float)
+    return bootstrap(lambda weights: weights @ x / weights.sum(axis=1), _people(groups, x))
+
+
+def correlation(x: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Estimate:
+    """Estimate Pearson's r on the rows where both are known."""
+    pairs = np.column_stack([np.asarray(x, dtype=float), np.asarray(y, dtype=float)])
+    known = np.isfinite(pairs).all(axis=1)
+    if known.sum() < 3:
+        return Estimate(np.nan, np.nan, np.nan, 0)
+    a, b = (pairs[known] - pairs[known].mean(axis=0)).T
+    terms = np.column_stack([a, b, a * a, b * b, a * b])
+
+    def statistic(weights: np.ndarray) -> np.ndarray:
+        ma, mb, aa, bb, ab = (weights @ terms).T / weights.sum(axis=1)
+        return (ab - ma * mb) / np.sqrt((aa - ma**2) * (bb - mb**2))
+
+    return bootstrap(statistic, np.asarray(_people(groups, x))[known])
+
+
+def roc_points(y: ArrayLike, score: ArrayLike, grid: np.ndarray) -> np.ndarray:
+    """Read the ROC curve's sensitivity at each false-positive rate in `grid`."""
+    y = np.asarray(y, dtype=bool)
+    levels, rank = np.unique(-np.asarray(score, dtype=float), return_inverse=True)
+    false, true = (
+        np.r_[0, np.bincount(rank[side], minlength=len(levels)).cumsum()] / side.sum()
+        for side in (~y, y)
+    )
+    return np.interp(grid, false, true)

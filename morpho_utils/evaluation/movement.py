@@ -1,0 +1,101 @@
+"""How people move on a map. Tables here have `subject`, `years`, `x` and `y`, in time order."""
+
+import logging
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from morpho_utils.evaluation.metrics import Estimate
+
+RESCAN_YEARS = 0.25
+
+
+def mean_moves(scans: pd.DataFrame, *, by: str = "outcome") -> pd.DataFrame:
+    """Average people's first-to-last displacement, by starting `cluster` and group.
+
+    Returns the mean start (`x`, `y`), the mean move (`dx`, `dy`) and the number of `people`.
+    """
+    people = scans.groupby("subject", sort=False)
+    first, last = people[["x", "y", "cluster", by]].first(), people[["x", "y"]].last()
+    moves = first.assign(dx=last["x"] - first["x"], dy=last["y"] - first["y"])
+    groups = moves.groupby(["cluster", by])
+    return groups.mean().assign(people=groups.size()).reset_index()
+
+
+def line_fits(scans: pd.DataFrame, column: str = "x") -> pd.DataFrame:
+    """Fit each person's straight line over time.
+
+    Returns, for each row, its `residual` and its person's `slope` per year (missing with one scan).
+    """
+    people = scans["subject"]
+    time = scans["years"] - scans["years"].groupby(people).transform("mean")
+    value = scans[column] - scans[column].groupby(people).transform("mean")
+    spread = (time**2).groupby(people).transform("sum")
+    slope = (time * value).groupby(people).transform("sum") / spread.where(spread > 0)
+    return pd.DataFrame({"slope": slope, "residual": value - slope.fillna(0) * time})
+
+
+def scan_noise(scans: pd.DataFrame) -> tuple[np.ndarray | None, str]:
+    """Estimate the standard deviation of one scan's `x` and `y`, and say how.
+
+    Rescans within three months measure it directly. With fewer than five, the scatter around
+    each person's straight line stands in, which also counts any real change of pace.
+    """
+    steps = scans.groupby("subject")[["years", "x", "y"]].diff()
+    rescans = steps.loc[steps["years"] < RESCAN_YEARS, ["x", "y"]].to_numpy()
+    if len(rescans) >= 5:
+        return np.sqrt((rescans**2).mean(axis=0) / 2), f"{len(rescans)} rescans within three months"
+    followed = scans[scans.groupby("subject")["years"].transform("size") >= 3]
+    n_people = followed["subject"].nunique()
+    if n_people < 5:
+        return None, ""
+    squares = np.array([(line_fits(followed, axis)["residual"] ** 2).sum() for axis in "xy"])
+    noise = np.sqrt(squares / (len(followed) - 2 * n_people))
+    return noise, f"the scatter around {n_people} people's own trends"
+
+
+def slope_model(
+    scans: pd.DataFrame, group: str, column: str = "x"
+) -> tuple[pd.DataFrame, Estimate]:
+    """Compare the yearly change of two groups with a linear mixed model (statsmodels).
+
+    The model is `column ~ years * group`, with a random intercept and slope for each person.
+    `group` names a column of booleans.
+
+    Returns
+    -------
+    terms : DataFrame
+        Each fixed effect's `value`, Wald interval and `p`.
+    difference : Estimate
+        How much faster the true group moves, per year.
+    """
+    from statsmodels.regression.mixed_linear_model import MixedLM
+
+    years, member = scans["years"].to_numpy(float), scans[group].to_numpy(float)
+    unit = float(scans[column].std())  # the optimiser works best on values near one
+    design = np.column_stack([np.ones(len(scans)), member, years, member * years])
+    people = pd.factorize(scans["subject"])[0]
+    model = MixedLM(scans[column].to_numpy(float) / unit, design, people, exog_re=design[:, [0, 2]])
+    with warnings.catch_warnings(record=True):  # trial steps warn; the final state is reported
+        warnings.simplefilter("always")
+        fitted = model.fit(method=["lbfgs", "powell"])
+    if not fitted.converged:
+        logging.getLogger("morpho").warning("The mixed model did not converge: read it with care.")
+    limits = fitted.conf_int()[:4] * unit
+    terms = pd.DataFrame(
+        {
+            "term": [
+                "start",
+                f"start, extra if {group}",
+                "per year",
+                f"per year, extra if {group}",
+            ],
+            "value": fitted.fe_params * unit,
+            "low": limits[:, 0],
+            "high": limits[:, 1],
+            "p": fitted.pvalues[:4],
+        }
+    )
+    value, low, high = terms.loc[3, ["value", "low", "high"]]
+    return terms, Estimate(value, low, high, int(people.max() + 1))

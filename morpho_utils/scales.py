@@ -1,0 +1,91 @@
+"""Bring a cohort onto the scale of a map, or refuse it with the reason."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from morpho_utils.data.cohort import Cohort
+from morpho_utils.errors import MorphoError
+from morpho_utils.methods.normative import NormativeScores, SiteOffsets
+
+MIN_CONTROLS = 3
+_PHYSICAL = r"(thickness$|volume$|area$|^Left|^Right|eTIV)"
+
+
+def check_regions(needed: Sequence[str], given: Sequence[str]) -> None:
+    """Refuse a cohort that lacks any of a map's features."""
+    if missing := [name for name in needed if name not in given]:
+        raise MorphoError(
+            f"The map reads {len(needed)} features, and the cohort is missing {len(missing)} of "
+            f"them (first: {', '.join(missing[:3])}). Add those regions or columns, or fit a map "
+            "on the ones that you have."
+        )
+
+
+def check_units(visits: pd.DataFrame, medians: dict[str, float]) -> None:
+    """Refuse brain measurements that are typically three times larger or smaller than a map's."""
+    theirs = pd.Series(medians, dtype=float).loc[lambda median: median > 0]
+    ratios = visits.reindex(columns=theirs.index).median() / theirs
+    kinds = ratios.index.astype(str).str.extract(_PHYSICAL, expand=False)
+    for ratio in ratios.groupby(kinds).median().dropna():
+        if not 1 / 3 < ratio < 3:
+            raise MorphoError(
+                f"Some of the cohort's measurements are typically {ratio:.3g} times the map's, so "
+                "they are in other units. Give thickness in mm, areas in mm² and volumes in mm³."
+            )
+
+
+def medians_of(cohort: Cohort, features: Sequence[str]) -> dict[str, float]:
+    """Give the typical value of each feature and of head size, for `check_units`."""
+    names = [name for name in dict.fromkeys([*features, "eTIV"]) if name in cohort.features]
+    return {} if cohort.normalised else cohort.table[names].median().to_dict()
+
+
+def check_scale(sites: SiteOffsets, visits: pd.DataFrame, remedy: str) -> None:
+    """Refuse scans of which most are, in most features, far from any healthy value."""
+    if sites.for_age_ is None or visits.empty:
+        return
+    z = pd.DataFrame(sites.for_age_.z_scores(sites.transform(visits)), columns=list(sites.features))
+    cortex = z.filter(regex="_thickness$")
+    if cortex.shape[1] >= 10 and cortex.abs().median(axis="columns").median() > 3:
+        raise MorphoError(
+            "The cohort's thicknesses are on another scale than the map's, as those from other "
+            f"software are: most lie over 3 SD from the healthy value. {remedy}"
+        )
+
+
+def adapt_to_cohort(
+    sites: SiteOffsets, reference: Cohort, cohort: Cohort, controls: pd.DataFrame
+) -> SiteOffsets:
+    """Teach a reference's site offsets the scanners of a cohort, from that cohort's controls."""
+    if cohort.normalised:
+        return sites
+    if reference.normalised:
+        raise MorphoError(
+            "The reference holds z-scores and the cohort raw measurements, so they cannot be "
+            "compared. Give both in the same form."
+        )
+    check_units(cohort.table, medians_of(reference, sites.features))
+    differ = len({reference.software, cohort.software} - {None}) > 1
+    known = set() if differ else set(sites.offsets_) - {"unknown"}
+    new = set(cohort.table["site"]) - known
+    if controls["site"].isin(new).sum() >= MIN_CONTROLS:
+        return sites.adapt(controls, sites=new)
+    remedy = "Add healthy controls (diagnosis CN) to the cohort, or choose another reference."
+    if differ:
+        raise MorphoError(
+            f"The cohort was measured with {cohort.software} and the reference with "
+            f"{reference.software}, whose scales differ. {remedy}"
+        )
+    check_scale(sites, cohort.table, remedy)
+    return sites
+
+
+def z_scores(
+    visits: pd.DataFrame, cohort: Cohort, sites: SiteOffsets, norms: NormativeScores
+) -> np.ndarray:
+    """Score a cohort's visits. Features that are z-scores already are not normalised again."""
+    if cohort.normalised:
+        return np.nan_to_num(visits[list(norms.features)].to_numpy(dtype=float))
+    return norms.transform(sites.transform(visits))
