@@ -1,1 +1,25 @@
 """Tables in, Altair charts out. Nothing here fits a model."""
+
+from morpho_utils.charts.basic import bars, heatmap, histogram, intervals, lines, roc
+from morpho_utils.charts.brain import regions
+from morpho_utils.charts.maps import density, panels, points, scatter, slider, stacked
+from morpho_utils.charts.paths import arrows, atlas, person_paths
+
+__all__ = [
+    "arrows",
+    "atlas",
+    "bars",
+    "density",
+    "heatmap",
+    "histogram",
+    "intervals",
+    "lines",
+    "panels",
+    "person_paths",
+    "points",
+    "regions",
+    "roc",
+    "scatter",
+    "slider",
+    "stacked",
+]

@@ -1,0 +1,190 @@
+"""Charts of summaries: intervals, lines, bars, histograms and grids."""
+
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from morpho_utils.charts.theme import GREY, INK, PALE, WIDTH, colour, title_of
+
+
+def drawn(table: pd.DataFrame, *columns: str | None) -> pd.DataFrame:
+    """Keep only these columns, where present: a chart's data are published with it."""
+    return table[[name for name in dict.fromkeys(columns) if name in table]]
+
+
+def _tooltips(table: pd.DataFrame) -> list[alt.Tooltip]:
+    return [
+        alt.Tooltip(field=name, type="quantitative", format=",.3~f")
+        if pd.api.types.is_numeric_dtype(table[name])
+        else alt.Tooltip(field=name, type="nominal")
+        for name in table
+    ]
+
+
+def _rule(**position: Any) -> alt.Chart:
+    rule = alt.Chart(alt.InlineData(values=[{}])).mark_rule(color=GREY, strokeDash=[4, 4])
+    return rule.encode(**{channel: alt.datum(value) for channel, value in position.items()})
+
+
+def intervals(
+    table: pd.DataFrame,
+    *,
+    label: str = "model",
+    title: str = "AUC",
+    reference: float | None = 0.5,
+    by: str | None = None,
+    domain: tuple[float, float] | None = None,
+) -> alt.LayerChart:
+    """Draw each row's `value` between `low` and `high`, in order, under its label.
+
+    `by` names a column to colour by; the dashed line is at `reference`.
+    """
+    data = drawn(table, label, "value", "low", "high", "people", by)
+    scale = alt.Scale(domain=list(domain), clamp=True) if domain else alt.Scale(zero=False)
+    base = alt.Chart(data.assign(order=np.arange(len(data)))).encode(
+        y=alt.Y("order:O", axis=None), tooltip=_tooltips(data)
+    )
+    marks = base.encode(color=colour(data, by, "")) if by else base
+    layers = [
+        marks.mark_rule(strokeWidth=2.5, yOffset=8, **({} if by else {"color": "#0072B2"})).encode(
+            x=alt.X("low:Q", title=title, scale=scale, axis=alt.Axis(tickCount=7)), x2="high"
+        ),
+        marks.mark_circle(size=90, opacity=1, yOffset=8).encode(x="value:Q"),
+        base.mark_text(align="left", dy=-8, dx=3, limit=alt.expr("width - 40")).encode(
+            x=alt.value(0), text=alt.Text(field=label, type="nominal")
+        ),
+        base.mark_text(align="right", dy=-8, fontWeight="bold").encode(
+            x=alt.value("width"), text=alt.Text("value:Q", format=".2f")
+        ),
+    ]
+    if reference is not None:
+        layers.insert(0, _rule(x=reference))
+    return alt.layer(*layers).properties(width=WIDTH, height=40 * len(data))
+
+
+def lines(
+    table: pd.DataFrame,
+    x: str,
+    y: str,
+    *,
+    by: str | None = None,
+    x_title: str | None = None,
+    y_title: str | None = None,
+    points: bool = False,
+    step: bool = False,
+    log_x: bool = False,
+    x_mark: float | None = None,
+    y_mark: float | None = None,
+    diagonal: bool = False,
+) -> alt.LayerChart:
+    """Draw `y` against `x`, a line for each value of `by`, with a band from `low` to `high`.
+
+    `x_mark`, `y_mark` and `diagonal` add dashed guides.
+    """
+    data = drawn(table, x, y, by, "low", "high", "people")
+    x_scale = alt.Scale(type="log" if log_x else "linear", zero=False, nice=False)
+    whole = pd.api.types.is_integer_dtype(data[x])
+    axis = alt.Axis(tickCount=8, tickMinStep=1 if whole else alt.Undefined)
+    base = alt.Chart(data).encode(
+        x=alt.X(f"{x}:Q", title=x_title or title_of(x), scale=x_scale, axis=axis),
+        **({"color": colour(data, by)} if by else {}),
+    )
+    curve: Any = "step-after" if step else "linear"
+    y_axis = alt.Y(f"{y}:Q", title=y_title or title_of(y), scale=alt.Scale(zero=False))
+    layers = [
+        base.mark_line(point=points, interpolate=curve).encode(y=y_axis, tooltip=_tooltips(data))
+    ]
+    if "low" in data:
+        band = base.mark_area(opacity=0.15, interpolate=curve).encode(y="low:Q", y2="high")
+        layers.insert(0, band)
+    layers += [_rule(**{c: at}) for c, at in (("x", x_mark), ("y", y_mark)) if at is not None]
+    if diagonal:
+        top = float(data[x].max())
+        layers.insert(0, _rule(x=0, y=0, x2=top, y2=top))
+    return alt.layer(*layers).properties(width=WIDTH, height=300)
+
+
+def roc(table: pd.DataFrame, *, by: str, panel: str | None = None) -> Any:
+    """Draw ROC curves from `false_positive_rate` and `sensitivity`, in panels if asked."""
+    data = drawn(table, "false_positive_rate", "sensitivity", by, panel)
+    if panel and pd.api.types.is_integer_dtype(data[panel]):
+        data = data.assign(**{panel: f"{panel} = " + data[panel].astype(str)})
+    unit, axis = alt.Scale(domain=[0, 1]), alt.Axis(tickCount=4)
+    base = alt.Chart().encode(
+        x=alt.X("false_positive_rate:Q", title="False-positive rate", scale=unit, axis=axis)
+    )
+    chance = base.mark_line(color=PALE, strokeDash=[4, 4]).encode(y="false_positive_rate:Q")
+    curves = base.mark_line().encode(
+        y=alt.Y("sensitivity:Q", title="Sensitivity", scale=unit, axis=axis), color=colour(data, by)
+    )
+    chart = alt.layer(chance, curves, data=data)
+    if panel is None:
+        return chart.properties(width=360, height=340)
+    facet = alt.Facet(field=panel, type="nominal", title=None, sort=data[panel].unique().tolist())
+    return chart.properties(width=175, height=165).facet(facet, columns=3)
+
+
+def bars(
+    table: pd.DataFrame, label: str, value: str, *, title: str | None = None, by: str | None = None
+) -> alt.Chart:
+    """Draw one horizontal bar per row, in the table's order."""
+    data = drawn(table, label, value, by)
+    return (
+        alt.Chart(data)
+        .mark_bar()
+        .encode(
+            y=alt.Y(field=label, type="nominal", sort=None, title=None).axis(labelLimit=190),
+            x=alt.X(f"{value}:Q", title=title or title_of(value), axis=alt.Axis(tickCount=6)),
+            tooltip=_tooltips(data),
+            **({"color": colour(data, by)} if by else {}),
+        )
+        .properties(width=420, height=20 * data[label].nunique())
+    )
+
+
+def histogram(
+    table: pd.DataFrame, x: str, *, by: str, title: str | None = None, n_bins: int = 24
+) -> alt.Chart:
+    """Overlay the distribution of `x` in each group. The chart carries counts, not rows."""
+    values = table[x].dropna()
+    low, high = (float(f"{edge:.3g}") for edge in values.quantile([0.005, 0.995]))
+    edges = np.linspace(low, high if high > low else low + 1, n_bins + 1)
+    groups = []
+    for name, rows in table.groupby(by, observed=True, sort=False):
+        counts = np.histogram(rows[x].dropna().clip(low, edges[-1]), edges)[0]
+        bins = {"start": edges[:-1], "end": edges[1:], "count": counts}
+        groups.append(pd.DataFrame({by: name, **bins, "share": counts / max(counts.sum(), 1)}))
+    data = pd.concat(groups)
+    return (
+        alt.Chart(data)
+        .mark_rect(opacity=0.55)
+        .encode(
+            x=alt.X("start:Q", title=title or title_of(x), scale=alt.Scale(zero=False, nice=False)),
+            x2="end",
+            y=alt.Y("share:Q", title="Share of the group", axis=alt.Axis(format="%", tickCount=5)),
+            y2=alt.datum(0),
+            color=colour(data, by),
+        )
+        .properties(width=WIDTH, height=220)
+    )
+
+
+def heatmap(
+    table: pd.DataFrame, x: str, y: str, value: str, *, number_format: str = ".2f"
+) -> alt.LayerChart:
+    """Draw a grid of numbers, darker where they are larger."""
+    data = drawn(table, x, y, value, "people", "visits")
+    base = alt.Chart(data).encode(
+        x=alt.X(field=x, type="ordinal", sort=None, title=title_of(x)).axis(labelAngle=0),
+        y=alt.Y(field=y, type="ordinal", sort=None, title=title_of(y)),
+        tooltip=_tooltips(data),
+    )
+    shades = alt.Scale(range=["#f4f8fb", "#7fb8de"], zero=False)
+    cells = base.mark_rect(stroke="white").encode(
+        color=alt.Color(f"{value}:Q", scale=shades, legend=None)
+    )
+    numbers = base.mark_text(color=INK).encode(text=alt.Text(f"{value}:Q", format=number_format))
+    width = min(WIDTH - 60, 70 * data[x].nunique())
+    return (cells + numbers).properties(width=width, height=30 * data[y].nunique())

@@ -1,0 +1,142 @@
+"""Charts of points on a map. Every table here has the coordinates `x` and `y`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from morpho_utils.charts.basic import drawn
+from morpho_utils.charts.theme import HEIGHT, PALE, WIDTH, colour, title_of
+
+MAX_POINTS = 6500
+
+
+def points(embedding: np.ndarray, rows: pd.DataFrame | None = None, **columns: Any) -> pd.DataFrame:
+    """Put an embedding's first two columns beside `rows` as `x` and `y`, with any more columns."""
+    table = pd.DataFrame(index=range(len(embedding))) if rows is None else rows.copy()
+    return table.assign(x=embedding[:, 0], y=embedding[:, 1], **columns).reset_index(drop=True)
+
+
+def stacked(layouts: Mapping[Any, np.ndarray], rows: pd.DataFrame, name: str) -> pd.DataFrame:
+    """Stack several embeddings of the same rows, with their keys in the column `name`."""
+    return pd.concat(points(layout, rows, **{name: key}) for key, layout in layouts.items())
+
+
+def thinned(table: pd.DataFrame, size: int = MAX_POINTS) -> pd.DataFrame:
+    """Shuffle rows, so that no group is drawn on top, and keep at most `size`."""
+    return table.sample(min(size, len(table)), random_state=0)
+
+
+def extent(values: pd.Series) -> list[float]:
+    """Give the range of values with a small margin."""
+    margin = 0.04 * (values.max() - values.min()) or 1.0
+    return [float(values.min() - margin), float(values.max() + margin)]
+
+
+def axes(table: pd.DataFrame, *, titled: bool = True) -> dict[str, Any]:
+    """Encode `x` and `y` over the table's extent. A map has no units, so there are no ticks."""
+    bare = alt.Axis(grid=False, labels=False, ticks=False)
+    return {
+        name: channel(
+            f"{name}:Q",
+            scale=alt.Scale(domain=extent(table[name]), nice=False, zero=False),
+            axis=bare,
+            title=title_of(name) if titled else None,
+        )
+        for name, channel in (("x", alt.X), ("y", alt.Y))
+    }
+
+
+def _dots(data: pd.DataFrame, n_shown: int, area: float = WIDTH * HEIGHT) -> alt.Chart:
+    size = float(np.clip(0.4 * area / max(n_shown, 1), 7, 55))
+    return alt.Chart(data).mark_circle(size=size, opacity=0.7)
+
+
+def scatter(table: pd.DataFrame, by: str | None = None, *, title: str | None = None) -> alt.Chart:
+    """Draw a map, coloured by a column, or pale as a backdrop where none is named."""
+    data = thinned(drawn(table, "x", "y", by), MAX_POINTS if by else 2500)
+    return (
+        _dots(data, len(data))
+        .encode(**axes(table), color=colour(table, by, title) if by else alt.value(PALE))
+        .properties(width=WIDTH, height=HEIGHT)
+    )
+
+
+def _states(table: pd.DataFrame, state: str, by: str, size: int) -> pd.DataFrame:
+    """Thin each state's map to the same rows, and rescale it to fill a common frame."""
+    maps = []
+    for _, rows in drawn(table, "x", "y", state, by).groupby(state, sort=False, observed=True):
+        xy = rows[["x", "y"]]
+        xy = (xy - xy.min()) / (xy.max() - xy.min())
+        maps.append(thinned(rows.assign(**xy.round(3)), size))
+    return pd.concat(maps).round(3)
+
+
+def panels(table: pd.DataFrame, panel: str, by: str, *, columns: int = 2) -> alt.FacetChart:
+    """Draw several maps side by side, each stretched to fill its panel."""
+    data = _states(table, panel, by, 2500)
+    width = WIDTH // columns
+    order = table[panel].drop_duplicates().tolist()
+    return (
+        _dots(data, len(data) // len(order), 0.8 * width * width)
+        .encode(**axes(data, titled=False), color=colour(table, by))
+        .properties(width=width, height=int(0.8 * width))
+        .facet(alt.Facet(field=panel, type="nominal", title=None, sort=order), columns=columns)
+    )
+
+
+def slider(table: pd.DataFrame, state: str, by: str, *, start: Any = None) -> alt.Chart:
+    """Draw one map at a time, with a slider over the numeric column `state`."""
+    values = sorted(table[state].unique().tolist())
+    data = _states(table, state, by, min(2500, 24_000 // len(values)))
+    data[state] = data[state].map({value: step for step, value in enumerate(values)})
+    step = alt.param(
+        name=f"step_{state}",
+        value=int(np.abs(np.array(values) - (start or values[0])).argmin()),
+        bind=alt.binding_range(min=0, max=len(values) - 1, step=1, name=f"{title_of(state)} "),
+    )
+    heading = alt.expr(f"'{title_of(state)} = ' + {values}[{step.name}]")
+    return (
+        _dots(data, len(data) // len(values))
+        .encode(**axes(data), color=colour(table, by))
+        .transform_filter(alt.datum[state] == step)
+        .add_params(step)
+        .properties(width=WIDTH, height=HEIGHT, title=alt.Title(heading))
+    )
+
+
+def density(table: pd.DataFrame, by: str | None = None, *, panel: str | None = None) -> Any:
+    """Draw a map as a grid of cells that carries no person's position, for sharing.
+
+    Cells show the mean of a numeric `by`; a categorical one gets a panel of counts per value.
+    """
+    mean_of = by if by and pd.api.types.is_float_dtype(table[by]) else None
+    panel = panel or (None if mean_of else by)
+    n_bins = int(np.clip(np.sqrt(len(table) / (40 if panel else 20)), 3, 24))
+    cells = {}
+    for name in ("x", "y"):
+        low, high = table[name].quantile([0.01, 0.99])
+        cells[name] = np.floor(((table[name] - low) / (high - low)).clip(0, 0.999) * n_bins)
+    groups = table.assign(**cells).groupby(["x", "y", *([panel] if panel else [])], observed=True)
+    people = groups["subject"].nunique() if "subject" in table else groups.size()
+    data = people.to_frame("people").assign(
+        **({mean_of: groups[mean_of].mean()} if mean_of else {})
+    )
+    data, bins = data.reset_index(), [float(i) for i in range(n_bins)]
+    bare = alt.Axis(labels=False, ticks=False)
+    counts = alt.Color("people:Q", title="People", scale=alt.Scale(scheme="blues"))
+    chart = (
+        alt.Chart(data)
+        .mark_rect()
+        .encode(
+            x=alt.X("x:O", title="Axis 0", axis=bare, scale=alt.Scale(domain=bins)),
+            y=alt.Y("y:O", title="Axis 1", axis=bare, scale=alt.Scale(domain=bins[::-1])),
+            color=colour(data, mean_of) if mean_of else counts,
+        )
+    )
+    if panel is None:
+        return chart.properties(width=WIDTH, height=HEIGHT)
+    facet = alt.Facet(field=panel, type="nominal", title=None)
+    return chart.properties(width=260, height=190).facet(facet, columns=2)

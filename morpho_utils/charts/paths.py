@@ -1,0 +1,115 @@
+"""Charts of movement on a map: people's paths, mean arrows and the probability atlas."""
+
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from morpho_utils.charts.basic import drawn
+from morpho_utils.charts.maps import axes, extent, scatter
+from morpho_utils.charts.theme import FIXED, GREY, HEIGHT, INK, WIDTH, colour
+
+
+def heading(
+    dx: pd.Series, dy: pd.Series, frame: pd.DataFrame, size: tuple[int, int] = (WIDTH, HEIGHT)
+) -> pd.Series:
+    """Give the angle on screen, clockwise from up, of steps on a map that spans `frame`."""
+    across, up = (pixels / np.ptp(extent(frame[c])) for c, pixels in zip("xy", size, strict=True))
+    return (np.degrees(np.arctan2(dx * across, dy * up)) % 360).round()
+
+
+def arrowheads(chart: alt.Chart, x: str = "x", y: str = "y", *, size: int = 110) -> alt.Chart:
+    """Mark rows with triangles that point along their `angle` column."""
+    return chart.mark_point(shape="triangle", filled=True, size=size, opacity=1).encode(
+        x=f"{x}:Q", y=f"{y}:Q", angle=alt.Angle("angle:Q", scale=None)
+    )
+
+
+def person_paths(
+    scans: pd.DataFrame, *, by: str = "outcome", n_people: int = 150
+) -> alt.LayerChart:
+    """Draw people's latest scans. Clicking one shows that person's numbered path."""
+    scans = scans.assign(visit=scans.groupby("subject").cumcount() + 1)
+    n_visits = scans.groupby("subject", sort=False)["visit"].max()
+    people = n_visits.sample(min(n_people, len(n_visits)), random_state=0)
+    data = drawn(scans, "subject", "x", "y", "visit", "years", "diagnosis", by)
+    data = data[data["subject"].isin(people.index)].round({"years": 1})
+    data["latest"] = data["visit"] == data["subject"].map(n_visits)
+    moved = data.groupby("subject")["x"].agg(lambda x: x.iloc[-1] - x.iloc[0])
+    opening = moved[people[moved.index] >= min(4, people.max())].sort_values()
+    picked = alt.selection_point(
+        name="person",
+        fields=["subject"],
+        value=[{"subject": opening.index[int(0.9 * len(opening))]}],
+        empty=False,
+        clear=False,
+    )
+    base = alt.Chart(data).encode(**axes(data))
+    tooltip = ["subject:N", "visit:Q", "years:Q", "diagnosis:N"]
+    ends = base.mark_circle(size=70, opacity=0.6, cursor="pointer").encode(
+        color=colour(data, by), tooltip=tooltip
+    )
+    chosen = base.transform_filter(picked)
+    return alt.layer(
+        ends.transform_filter("datum.latest").add_params(picked),
+        chosen.mark_line(color=INK, strokeWidth=1.5).encode(order="visit:Q", detail="subject:N"),
+        chosen.mark_circle(size=260, opacity=1, stroke="white").encode(
+            color=colour(data, by), tooltip=tooltip
+        ),
+        chosen.mark_text(color="white", fontWeight="bold", fontSize=11).encode(text="visit:Q"),
+    ).properties(width=WIDTH, height=HEIGHT)
+
+
+def arrows(
+    moves: pd.DataFrame, backdrop: pd.DataFrame | None = None, *, by: str = "outcome"
+) -> alt.LayerChart:
+    """Draw an arrow from `x`, `y` along `dx`, `dy` for each row, over a pale map if given."""
+    data = drawn(moves, "x", "y", "cluster", "people", by)
+    data = data.assign(x2=moves["x"] + moves["dx"], y2=moves["y"] + moves["dy"])
+    tips = data[["x2", "y2"]].set_axis(["x", "y"], axis="columns")
+    frame = pd.concat([data[["x", "y"]], tips]) if backdrop is None else backdrop
+    base = alt.Chart(data.assign(angle=heading(moves["dx"], moves["dy"], frame))).encode(
+        color=colour(data, by), tooltip=["cluster:N", f"{by}:N", "people:Q"]
+    )
+    layers = [
+        base.mark_rule(strokeWidth=3).encode(**axes(frame), x2="x2", y2="y2"),
+        base.mark_circle(size=45, opacity=1).encode(x="x:Q", y="y:Q"),
+        arrowheads(base, "x2", "y2", size=170),
+    ]
+    under = [] if backdrop is None else [scatter(backdrop)]
+    return alt.layer(*under, *layers).properties(width=WIDTH, height=HEIGHT)
+
+
+def atlas(table: pd.DataFrame, *, n_paths: int = 16) -> Any:
+    """Draw the risk and interval of the most-used paths, with a switch between lengths."""
+    used = table[table["people"] > 0].sort_values("people", ascending=False)
+    data = used.groupby("length").head(n_paths).sort_index()
+    data = drawn(data, "length", "path", "risk", "low", "high", "people", "converters", "stable")
+    lengths = sorted(data["length"].unique().tolist())
+    length = alt.param(
+        name="length_shown",
+        value=lengths[-1],
+        bind=alt.binding_radio(options=lengths, name="Path length "),
+    )
+    base = alt.Chart(data).encode(
+        y=alt.Y("path:N", sort=None, title="Clusters visited, oldest first"),
+        tooltip=["path:N", alt.Tooltip("risk:Q", format=".0%"), "converters:Q", "people:Q"],
+    )
+    share = alt.X("low:Q", title="Share who reached the end stage").axis(format="%", tickCount=5)
+    return (
+        alt.layer(
+            base.mark_rule(color=GREY, strokeWidth=2).encode(
+                x=share.scale(domain=[0, 1]), x2="high"
+            ),
+            base.mark_circle(color=FIXED["Converter"], opacity=1).encode(
+                x="risk:Q", size=alt.Size("people:Q", scale=alt.Scale(range=[20, 300]), legend=None)
+            ),
+            base.mark_text(align="left", dx=12)
+            .transform_calculate(counts="datum.converters + ' of ' + datum.people")
+            .encode(x=alt.value("width"), text="counts:N"),
+        )
+        .transform_filter(alt.datum.length == length)
+        .add_params(length)
+        .properties(width=470, height=max(150, 22 * int(data["length"].value_counts().max())))
+    )

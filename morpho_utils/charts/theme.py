@@ -1,0 +1,95 @@
+"""One look for every figure, and one way to turn a chart into a specification."""
+
+from collections.abc import Callable
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+WIDTH, HEIGHT = 580, 320
+
+INK, GREY, PALE = "#1f2933", "#7b8794", "#cbd2d9"
+# Colours from Okabe and Ito and from Paul Tol, told apart with any common colour blindness.
+PALETTE = ["#0072B2", "#E69F00", "#009E73", "#882255", "#56B4E9"]
+PALETTE += ["#D55E00", "#CC79A7", "#332288", "#999933", "#555555"]
+FIXED = {
+    "CN": "#0072B2",
+    "MCI": "#E69F00",
+    "Dementia": "#882255",
+    "Stable": "#44AA99",
+    "Converter": "#882255",
+    "Control": "#0072B2",
+    "Patient": "#882255",
+    "Sound": "#0072B2",
+    "As published": "#D55E00",
+    "Baseline": GREY,
+    "Unknown": PALE,
+}
+RISK = alt.Scale(domain=[0, 0.5, 1], range=["#2166ac", "#d9cfd4", "#b2182b"], interpolate="lab")
+
+_TEXT = {"labelColor": INK, "titleColor": INK, "labelFontSize": 12, "titleFontSize": 13}
+CONFIG: Any = {
+    "background": "white",
+    "font": "Helvetica, Arial, Liberation Sans, sans-serif",
+    "view": {"stroke": None, "continuousWidth": WIDTH, "continuousHeight": HEIGHT},
+    "axis": _TEXT | {"gridColor": "#eef1f4", "domainColor": PALE, "tickColor": PALE},
+    "legend": _TEXT | {"orient": "bottom", "symbolOpacity": 1, "labelLimit": 260},
+    "header": _TEXT | {"labelFontSize": 13, "labelFontWeight": "bold"},
+    "title": {"color": INK, "fontSize": 14, "anchor": "start"},
+    "range": {"category": PALETTE, "ramp": {"scheme": "viridis"}},
+    "mark": {"color": PALETTE[0]},
+    "text": {"color": INK, "fontSize": 12},
+}
+CONFIG["axis"] |= {"titleFontWeight": "normal", "labelOverlap": True}
+CONFIG["legend"] |= {"titleFontWeight": "normal", "gradientThickness": 10, "offset": 10}
+
+# Checking every object against the schema as it is built takes most of Altair's time.
+alt.utils.schemapi.disable_debug_mode()
+
+
+def title_of(column: str) -> str:
+    """Make an axis or legend title of a column's name."""
+    units = {"age": "Age (years)", "x": "Axis 0", "y": "Axis 1", "auc": "AUC"}
+    text = units.get(column, column if column.startswith("n_") else column.replace("_", " "))
+    return text if column.startswith("n_") else text[:1].upper() + text[1:]
+
+
+def colour(table: pd.DataFrame, column: str, title: str | None = None) -> alt.Color:
+    """Colour by a column: fixed colours for diagnoses and outcomes, blue to red for risks."""
+    title = title_of(column) if title is None else title
+    if pd.api.types.is_float_dtype(table[column]):
+        risky = column in ("risk", "probability")
+        scale = RISK if risky else alt.Scale(scheme="viridis", zero=False)
+        return alt.Color(field=column, type="quantitative", scale=scale, title=title)
+    seen = table[column].dropna().drop_duplicates()
+    values = (seen.sort_values() if pd.api.types.is_integer_dtype(seen) else seen).tolist()
+    if set(values) <= set(FIXED):
+        values = [name for name in FIXED if name in values]
+        scale = alt.Scale(domain=values, range=[FIXED[name] for name in values])
+    else:
+        scale = alt.Scale(domain=values)
+    lengths = [len(str(value)) + 4 for value in values]  # a phone fits about 44 characters a row
+    legend = alt.Legend(columns=len(values) if sum(lengths) <= 44 else max(1, 44 // max(lengths)))
+    return alt.Color(field=column, type="nominal", scale=scale, title=title, legend=legend)
+
+
+def _inline(table: pd.DataFrame) -> dict[str, Any]:
+    """Carry a table as rounded CSV, a third of the size of JSON records. Text stays text."""
+    table = table.astype(dict.fromkeys(table.select_dtypes("bool"), int))
+    parse = dict.fromkeys(table.select_dtypes("number"), "number")
+    text = table.to_csv(index=False, float_format="%.5g", lineterminator="\n")
+    return {"values": text, "format": {"type": "csv", "parse": parse}}
+
+
+def to_spec(chart: Any, vet: Callable[[pd.DataFrame], pd.DataFrame] | None = None) -> dict:
+    """Serialise a chart in the theme. `vet` sees, and may replace, every table that it carries."""
+
+    def carry(data: Any) -> Any:
+        return _inline(vet(data) if vet else data) if isinstance(data, pd.DataFrame) else data
+
+    alt.data_transformers.register("morpho", carry)
+    with alt.data_transformers.enable("morpho"), alt.theme.enable("none"):
+        spec = chart.to_dict(validate=False)
+    own = spec.get("config", {})
+    spec["config"] = CONFIG | own | {k: CONFIG[k] | own[k] for k in own.keys() & {"view", "axis"}}
+    return spec
