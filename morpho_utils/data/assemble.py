@@ -80,16 +80,18 @@ def apply_qc(rows: pd.DataFrame, rule: QC, ledger: Ledger) -> pd.DataFrame:
 
 
 def _check_ids(rows: pd.DataFrame) -> None:
-    people = rows.drop_duplicates("subject")
+    people = rows[["_source", "subject"]].drop_duplicates("subject")
     # Scans taken for people would put one person on both sides of a split.
-    owner = people["subject"].str.extract(r"(?:\.long\.(.+)|^(.+?)_ses-)").bfill(axis=1)[0].dropna()
+    ids = people["subject"]
+    owner = ids.str.replace(r"^.*\.long\.|_ses-.*$", "", regex=True)
+    owner = owner[owner != ids]
     if (twice := owner.duplicated()).any():
         alike = people.loc[owner.index[owner == owner[twice].iloc[0]]]
         raise MorphoError(
             f"{some(alike['_source'].unique())}: {some(alike['subject'], 2)} look like scans of "
             "one person. Put these names in a `scan` column and the person's ID in `subject`."
         )
-    folded = people["subject"].str.lower()
+    folded = ids.str.lower()
     if (twice := folded.duplicated()).any():
         alike = people[folded == folded[twice].iloc[0]]
         raise MorphoError(

@@ -8,7 +8,7 @@ from morpho_utils.data.ledger import some
 from morpho_utils.data.names import STRUCTURES
 from morpho_utils.data.regions import CORTICAL, thickness_features
 
-UNDIAGNOSED = "No diagnosis"
+UNDIAGNOSED = "Unknown"
 GROUPS = (*STAGES, UNDIAGNOSED)
 TABLE_ONE = {  # feature: its label, and what to multiply it by
     "PTEDUCAT": ("Education, years", 1),
@@ -25,6 +25,7 @@ RANGES = {
     **{"CDRSB": (0, 18), "ADAS11": (0, 70), "ADAS13": (0, 85), "APOE4": (0, 2)},
     **{"PTEDUCAT": (0, 30), "age": (18, 110), "eTIV": (8e5, 2.5e6)},
 }
+BATTERIES = ("Ecog", "RAVLT", "mPACC", "ADAS")
 THICKNESS_MM = (0.3, 7.0)
 MISSING_CODES = (-9999, -999, -99)
 OUTLIER_SPREADS = 6
@@ -56,35 +57,47 @@ def _first_diagnosis(cohort: Cohort) -> pd.Series:
     return _labelled(cohort.table.groupby("subject")["diagnosis"].transform("first"))
 
 
-def table_one(cohort: Cohort) -> pd.DataFrame:
-    """People by their first diagnosis: counts, and the mean (SD) of each person's first value."""
+def characteristics(cohort: Cohort) -> pd.DataFrame:
+    """Describe people by their first diagnosis, and all together, from their first values.
+
+    A trait, such as being a woman, has only the number of `people` who have it. A measurement has
+    the number of people measured, and its `mean` and `sd`.
+    """
     shown = [name for name in TABLE_ONE if name in cohort.features]
     visits = cohort.table[["subject", "years", "age", "sex", "diagnosis", *shown]]
-
-    def mean(values: pd.Series) -> str:
-        spread = f" ({values.std():,.1f})" if values.count() > 1 else ""
-        return f"{values.mean():,.1f}{spread}" if values.count() else "–"
-
-    def share(yes: pd.Series) -> str:
-        return f"{yes.sum():,} ({yes.mean():.0%})"
-
-    def describe(rows: pd.DataFrame) -> dict[str, str]:
+    groups = list(visits.groupby(_first_diagnosis(cohort)))
+    found = []
+    for group, rows in [*groups, ("All", visits)] if len(groups) > 1 else groups:
         first, last = rows.groupby("subject").first(), rows.groupby("subject").last()
-        return {
-            "People": f"{len(first):,}",
-            "Visits": f"{len(rows):,}",
-            "Women": share(first["sex"] == "F"),
-            "Age at first visit": mean(first["age"]),
-            "Follow-up, years": mean(last["years"]),
-            "Worse stage at last diagnosis": share(last["diagnosis"] > first["diagnosis"]),
-            "Better stage at last diagnosis": share(last["diagnosis"] < first["diagnosis"]),
-            **{TABLE_ONE[name][0]: mean(first[name] * TABLE_ONE[name][1]) for name in shown},
+        traits = {
+            "People": first["sex"].notna(),
+            "Women": first["sex"] == "F",
+            "Worse at last diagnosis": last["diagnosis"] > first["diagnosis"],
+            "Better at last diagnosis": last["diagnosis"] < first["diagnosis"],
         }
+        measures = {
+            "Age at first visit": first["age"],
+            "Visits per person": rows.groupby("subject").size(),
+            "Follow-up, years": last["years"],
+            **{TABLE_ONE[name][0]: first[name] * TABLE_ONE[name][1] for name in shown},
+        }
+        found += [(group, name, yes.sum(), np.nan, np.nan) for name, yes in traits.items()]
+        found += [(group, name, x.count(), x.mean(), x.std()) for name, x in measures.items()]
+    return pd.DataFrame(found, columns=["group", "characteristic", "people", "mean", "sd"])
 
-    columns = {str(name): describe(rows) for name, rows in visits.groupby(_first_diagnosis(cohort))}
-    if len(columns) > 1:
-        columns["All"] = describe(visits)
-    return pd.DataFrame(columns).rename_axis("By first diagnosis").reset_index()
+
+def table_one(cohort: Cohort) -> pd.DataFrame:
+    """Lay `characteristics` out as a paper would: count (share) or mean (SD), and visits."""
+    table: dict[str, dict[str, str]] = {}
+    visits = _first_diagnosis(cohort).value_counts().to_dict() | {"All": len(cohort.table)}
+    for group, rows in characteristics(cohort).groupby("group", sort=False):
+        size = rows["people"].iloc[0]
+        table[group] = {"People": f"{size:,}", "Visits": f"{visits[group]:,}"}
+        for _, name, people, mean, sd in rows.iloc[1:].itertuples(index=False):
+            trait = f"{people:,} ({people / size:.0%})" if people else "–"
+            measure = f"{mean:,.1f} ({sd:,.1f})".removesuffix(" (nan)")
+            table[group][name] = trait if np.isnan(mean) else measure
+    return pd.DataFrame(table).rename_axis("By first diagnosis").reset_index()
 
 
 def timeline(cohort: Cohort, *, max_people: int = 120) -> pd.DataFrame:
@@ -99,7 +112,7 @@ def timeline(cohort: Cohort, *, max_people: int = 120) -> pd.DataFrame:
     spaced = np.linspace(0, len(people) - 1, min(max_people, len(people))).round()
     numbers = {name: n for n, name in enumerate(people["subject"].iloc[spaced.astype(int)], 1)}
     visits = visits[visits["subject"].isin(numbers)]
-    return visits.assign(person=visits["subject"].map(numbers)).drop(columns="subject")
+    return visits.assign(person=visits["subject"].map(numbers))[["person", "years", "diagnosis"]]
 
 
 def follow_up(cohort: Cohort) -> pd.DataFrame:
@@ -110,23 +123,26 @@ def follow_up(cohort: Cohort) -> pd.DataFrame:
         for group, years in last.groupby(level=0)
         for year in range(int(last.max()) + 1)
     ]
-    return pd.DataFrame(counts, columns=["diagnosis", "years", "people"])
+    return pd.DataFrame(counts, columns=["diagnosis", "year", "people"])
 
 
 def _family(feature: str) -> str:
     if found := CORTICAL.fullmatch(feature):
         return f"Cortical {found['measure']}"
+    if battery := next((name for name in BATTERIES if feature.startswith(name)), None):
+        return f"{battery} scores"
     is_segment = feature.startswith(("Left-", "Right-")) or feature in STRUCTURES
     return "Subcortical volumes" if is_segment and feature != "eTIV" else feature
 
 
 def missingness(cohort: Cohort) -> pd.DataFrame:
-    """The share of values missing, by the visit's diagnosis. Brain regions are pooled."""
+    """The share of values missing, by the visit's diagnosis. Regions and batteries are pooled."""
     diagnosis = _labelled(cohort.table["diagnosis"])
     shares = cohort.table[cohort.features].isna().groupby(diagnosis).mean()
     pooled = shares.T.groupby(_family, sort=False).mean().rename_axis("measurement")
     tidy = pooled.stack().rename("missing").reset_index()
-    return tidy.assign(visits=diagnosis.value_counts()[tidy["diagnosis"]].to_numpy())
+    people = cohort.table["subject"].groupby(diagnosis).nunique()
+    return tidy.assign(people=people[tidy["diagnosis"]].to_numpy())
 
 
 def exclusions(cohort: Cohort) -> pd.DataFrame:

@@ -100,7 +100,7 @@ def check(
         _say(f"- {_printable(note)}")
     _section("Table 1: count (share) or mean (SD)", checks.table_one(data))
 
-    followed = checks.follow_up(data).pivot(index="diagnosis", columns="years", values="people")
+    followed = checks.follow_up(data).pivot(index="diagnosis", columns="year", values="people")
     followed = followed.filter(checks.GROUPS, axis=0).filter([1, 2, 3, 5, 10]).add_suffix(" y")
     if followed.size:
         _section("People followed for at least", followed.reset_index())

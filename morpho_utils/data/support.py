@@ -28,26 +28,18 @@ def _regions(cohort: Cohort) -> list[str]:
     return regions
 
 
-def _groups(cohort: Cohort, features: list[str]) -> selection.Trajectories:
+def _outcomes(cohort: Cohort, features: list[str], *, over_time: bool = False) -> str:
     if cohort.table["diagnosis"].nunique() < 2:
         raise MorphoError("Needs people with different diagnoses.")
     start, end = selection.choose_stages(cohort)
     min_age = cohort.defaults.get("min_age", 0)
-    return selection.trajectories(cohort, features, start, end, min_age=min_age)
-
-
-def _outcomes(groups: selection.Trajectories) -> str:
+    groups = selection.trajectories(cohort, features, start, end, min_age=min_age)
     yes, no = groups.converter.sum(), (~groups.converter).sum()
     if groups.longitudinal:
-        return f"{yes:,} people convert and {no:,} do not."
-    return f"{yes:,} patients and {no:,} controls; too little follow-up for trajectories."
-
-
-def _forecast(cohort: Cohort) -> str:
-    groups = _groups(cohort, selection.map_features(cohort))
-    if not groups.longitudinal:
+        return f"{yes:,} people go from {start} to {end}, and {no:,} do not."
+    if over_time:
         raise MorphoError("Needs repeated visits with a diagnosis at each.")
-    return _outcomes(groups)
+    return f"{yes:,} patients and {no:,} controls; too little follow-up for trajectories."
 
 
 def _stages(cohort: Cohort) -> str:
@@ -59,10 +51,10 @@ def _stages(cohort: Cohort) -> str:
 
 
 NEEDS: dict[str, Callable[[Cohort], str]] = {
-    "nomis_reference_embedding": lambda cohort: _outcomes(_groups(cohort, _regions(cohort))),
-    "adni_space_embedding": lambda c: _outcomes(_groups(c, selection.map_features(c))),
+    "nomis_reference_embedding": lambda cohort: _outcomes(cohort, _regions(cohort)),
+    "adni_space_embedding": lambda cohort: _outcomes(cohort, selection.map_features(cohort)),
     "lle_template": _stages,
     "ehr_manifold_comparison": _stages,
-    "does_it_predict": _forecast,
+    "does_it_predict": lambda c: _outcomes(c, selection.map_features(c), over_time=True),
     "person_report": lambda cohort: f"{len(_regions(cohort))} regional thicknesses.",
 }

@@ -8,7 +8,8 @@ import pandas as pd
 from morpho_utils.data import cells
 from morpho_utils.data.ledger import Ledger, some
 from morpho_utils.data.manifest import Column, DateOrder, Table
-from morpho_utils.data.names import ROLES, SPELLINGS, TEXT_DETAILS, plain, standard_name
+from morpho_utils.data.names import ROLES, SPELLINGS, STRUCTURES, TEXT_DETAILS, plain, standard_name
+from morpho_utils.data.regions import CORTICAL
 from morpho_utils.errors import MorphoError, suggest
 
 UNITS = {"days": 1 / 365.25, "months": 1 / 12, "cm3": 1e3, "litres": 1e6}
@@ -56,12 +57,11 @@ def read_table(
 
     used = {column.source for column in plan.values()}
     unused = [h for h in sheet if h not in used and _wanted(h, spec) and sheet[h].notna().any()]
-    roles = [name for name in plan if name in ROLES]
-    ledger.notes.append(
-        f"{source}: {len(sheet):,} rows, with {', '.join(roles)}"
-        + (f"; also {some([n for n in plan if n not in ROLES])}" if len(plan) > len(roles) else "")
-        + (f". Not used: {some(unused)}." if unused else ".")
-    )
+    regional = [name for name in plan if name in STRUCTURES or CORTICAL.fullmatch(name)]
+    read = [name for name in plan if name not in regional]
+    read += [f"{len(regional)} brain measurements"] if len(regional) > 1 else regional
+    passed_over = f" Not used: {some(unused, 40)}." if unused else ""
+    ledger.notes.append(f"{source}: {len(sheet):,} rows, with {some(read, 40)}.{passed_over}")
     table = ledger.drop(pd.DataFrame(rows), unmatched, "does not match the stated pattern")
     return ledger.drop(table, table["subject" if "subject" in plan else "scan"].isna(), "no ID")
 

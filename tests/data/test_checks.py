@@ -26,15 +26,16 @@ def small(write):
 
 def test_table_one_by_hand(small):
     table = checks.table_one(small).set_index("By first diagnosis")
-    assert list(table) == ["CN", "No diagnosis", "All"]
+    assert list(table) == ["CN", "Unknown", "All"]
     assert table["CN"].to_dict() == {
         "People": "2",
         "Visits": "3",
         "Women": "1 (50%)",
         "Age at first visit": "75.0 (7.1)",
         "Follow-up, years": "1.0 (1.4)",
-        "Worse stage at last diagnosis": "1 (50%)",
-        "Better stage at last diagnosis": "0 (0%)",
+        "Worse at last diagnosis": "1 (50%)",
+        "Better at last diagnosis": "–",
+        "Visits per person": "1.5 (0.7)",
         "MMSE": "29.0 (1.4)",
     }
 
@@ -42,7 +43,7 @@ def test_table_one_by_hand(small):
 def test_the_other_checks_by_hand(small):
     assert checks.follow_up(small).query("diagnosis == 'CN'")["people"].tolist() == [2, 1, 1]
     assert checks.timeline(small)["person"].tolist() == [2, 2, 1, 3]
-    assert checks.missingness(small)[["missing", "visits"]].to_numpy().tolist() == [
+    assert checks.missingness(small)[["missing", "people"]].to_numpy().tolist() == [
         [0, 2],
         [1, 1],
         [0, 1],
