@@ -15,7 +15,7 @@ DAYS_PER_YEAR = 365.25
 
 def assemble(rows: pd.DataFrame, description: Description, ledger: Ledger) -> Cohort:
     """Turn joined rows into a restricted `Cohort`, with every decision in the ledger."""
-    sources = some(rows["_source"].unique())
+    sources = some(list(ledger.hashes))
     for name in ("age", "sex"):
         if name not in rows:
             raise MorphoError(

@@ -60,6 +60,7 @@ def _spellings() -> dict[str, str]:
         if not side:
             continue
         known[f"{side}-Thalamus-Proper"] = f"{side}-Thalamus"  # renamed in FreeSurfer 7
+        known[f"{short}_MeanThickness_thickness"] = f"{short}_MeanThickness_thickness"
         for region in DESIKAN:
             known[f"{side}.{region}"] = f"{short}_{region}_thickness"  # ANTs
             known |= {f"{short}_{region}_{m}": f"{short}_{region}_{m}" for m in MEASURES}

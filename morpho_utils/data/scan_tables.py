@@ -21,7 +21,7 @@ NOMIS_FILE = re.compile(r"(?P<side>[lr]h)\.(?P<atlas>.+)\.\w+", re.I)
 NOMIS_MEASURES = {"thickavg": "thickness", "grayvol": "volume", "surfarea": "area"}
 ATLASES = {plain(stem): atlas for atlas, stems in PARCELLATIONS.items() for stem in stems}
 # Ratios, and a whole-brain volume that each hemisphere's file repeats.
-REDUNDANT = ["*to?eTIV", "BrainSegVolNotVent*"]
+REDUNDANT = ["*to?eTIV", "Brain*Seg*Vol*Not*Vent*"]
 
 
 @dataclass
@@ -39,10 +39,13 @@ class ScanTable:
 def as_scan_table(source: str, sheet: pd.DataFrame) -> ScanTable | None:
     """Recognise FreeSurfer's tables by their first cell, and NOMIS's by name and columns."""
     sheet = sheet.drop(columns="Unnamed: 1", errors="ignore")
-    if sheet.columns.empty:
-        return None
-    first = sheet.columns[0]
-    if corner := CORNER.fullmatch(first):
+    corners = [found for found in map(CORNER.fullmatch, sheet) if found]
+    if corners and not any(standard_name(header) == "subject" for header in sheet):
+        corner, first = corners[0], corners[0].string
+        for other in (sheet[found.string] for found in corners[1:]):  # tables pasted side by side
+            with naming(source):
+                problem = f"is not the scan under {first!r}. Line the rows up."
+                cells.refuse(other, other != sheet[first], problem)
         if sheet[first].str.contains(r"insula|Hippocampus").any():  # made with --transpose
             sheet = sheet.set_index(first).T.rename_axis(first).reset_index()
             sheet.index += 2

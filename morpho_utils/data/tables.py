@@ -9,7 +9,6 @@ from morpho_utils.data import cells
 from morpho_utils.data.ledger import Ledger, some
 from morpho_utils.data.manifest import Column, DateOrder, Table
 from morpho_utils.data.names import ROLES, SPELLINGS, STRUCTURES, TEXT_DETAILS, plain, standard_name
-from morpho_utils.data.regions import CORTICAL
 from morpho_utils.errors import MorphoError, suggest
 
 UNITS = {"days": 1 / 365.25, "months": 1 / 12, "cm3": 1e3, "litres": 1e6}
@@ -24,6 +23,7 @@ LABELS = {
     "qc": {"Pass": "Pass", "Partial": "Partial", "Fail": "Fail", "Hippocampus Only": "Fail"},
 }
 TEXT = ("subject", "scan", "visit", "site", *TEXT_DETAILS)
+BRAIN = re.compile(r"[lr]h_|Left-|Right-|.*(Vol|hypointensities)")  # counted in notes, not listed
 # Numbers that are not measurements: identifiers, clocks, and the outcome under another name.
 # As features they would let a model read the answer. Listing one under `columns` brings it in.
 NOT_MEASURED = re.compile(
@@ -57,7 +57,7 @@ def read_table(
 
     used = {column.source for column in plan.values()}
     unused = [h for h in sheet if h not in used and _wanted(h, spec) and sheet[h].notna().any()]
-    regional = [name for name in plan if name in STRUCTURES or CORTICAL.fullmatch(name)]
+    regional = [name for name in plan if name in STRUCTURES or BRAIN.match(name)]
     read = [name for name in plan if name not in regional]
     read += [f"{len(regional)} brain measurements"] if len(regional) > 1 else regional
     passed_over = f" Not used: {some(unused, 40)}." if unused else ""

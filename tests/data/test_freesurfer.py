@@ -121,10 +121,23 @@ def test_stats_tables(write, tmp_path, form):
     assert set(table.columns[table.loc[1].isna()]) == missing
 
 
+def test_tables_pasted_side_by_side(write, tmp_path):
+    write("participants.csv", PEOPLE)
+    left, right = (stats_table(side).reset_index() for side in ("lh", "rh"))
+    write("both.csv", pd.concat([left, right], axis=1).iloc[:, ::-1].to_csv(index=False))
+    assert load_cohort(tmp_path).table[INSULA].tolist() == [2.5, 2.5]
+    right["rh.aparc.thickness"] = ["B", "A"]
+    write("both.csv", pd.concat([left, right], axis=1).to_csv(index=False))
+    with pytest.raises(MorphoError, match="both.csv: row 2.*Line the rows up"):
+        load_cohort(tmp_path)
+
+
 def test_an_area_table_and_a_missing_hemisphere(write, tmp_path):
     write("participants.csv", PEOPLE)
     stats_table("lh", "area", 900.0, bare=True).to_csv(tmp_path / "lh_thickness.csv")
-    with pytest.raises(MorphoError, match=r"right \(rh\) hemisphere's area is missing"):
+    with pytest.raises(
+        MorphoError, match=r"lh_thickness.csv.*right \(rh\) hemisphere's area is missing"
+    ):
         load_cohort(tmp_path)
     stats_table("rh", "area", 900.0, bare=True).to_csv(tmp_path / "rh_thickness.csv")
     features = load_cohort(tmp_path).features
