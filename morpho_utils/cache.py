@@ -5,8 +5,10 @@ import os
 import shutil
 import sys
 from collections.abc import Callable
+from dataclasses import is_dataclass
 from functools import cache
 from importlib.metadata import version
+from inspect import ismethod
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -69,7 +71,9 @@ def _content(value: Any) -> Any:
         return [_content(item) for item in value]
     if isinstance(value, dict):
         return [(name, _content(item)) for name, item in value.items()]
-    if hasattr(value, "get_params") and not isinstance(value, type):
+    if ismethod(value):
+        return value.__name__, _content(value.__self__)
+    if (hasattr(value, "get_params") or is_dataclass(value)) and not isinstance(value, type):
         return type(value), _content(dict(sorted(vars(value).items())))
     if getattr(value, "__module__", None) == "__main__":
         raise TypeError(f"{value!r} is defined in the notebook, so the cache cannot see its code.")

@@ -80,6 +80,7 @@ def read(path: Path) -> dict[str, Any]:
         raise MorphoError(f"There is no file {path}. A saved map is the map.npz in a run's folder.")
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+            assert arrays.zip is not None
             if sum(member.file_size for member in arrays.zip.infolist()) > MAX_BYTES:
                 raise MorphoError(f"{path.name} unpacks to over 4 GB, the limit for a saved map.")
             document = json.loads(arrays["document"].tobytes())

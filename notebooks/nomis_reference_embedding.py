@@ -214,14 +214,14 @@ for number, axis in enumerate("xy"):
 # %%
 from sklearn.base import clone
 
-from morpho_utils.methods.umap_map import sweep_neighbors
+from morpho_utils.methods.umap_map import SLIDER, sweep_neighbors
 
-values = sorted({*range(2, 101, sweep_step), 3, 5, 10, 20, 50, 100})
+values = sorted({*range(2, 101, sweep_step), *SLIDER})
 quick = clone(template).set_params(n_epochs=50)
 layouts = cache.cached(sweep_neighbors)(quick, z_healthy, healthy["age"], values)
 
 # %% tags=["plot"]
-stops = {k: layouts[k] for k in (2, 3, 5, 10, 20, 50, 100) if k in layouts}
+stops = {k: layouts[k] for k in SLIDER if k in layouts}
 run.figure(
     charts.slider(
         charts.stacked(stops, healthy[["age"]], "n_neighbors"), "n_neighbors", "age", start=20
@@ -563,7 +563,7 @@ run.say(
 # %%
 from morpho_utils.saved_map import SavedMap
 
-frozen = SavedMap.freeze(
+frozen = cache.cached(SavedMap.freeze)(
     "nomis_reference_embedding",
     [norm_group, study],
     features=regions,

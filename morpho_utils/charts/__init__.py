@@ -2,7 +2,7 @@
 
 from morpho_utils.charts.basic import bars, heatmap, histogram, intervals, lines, roc
 from morpho_utils.charts.brain import regions
-from morpho_utils.charts.maps import density, panels, points, scatter, slider, stacked
+from morpho_utils.charts.maps import density, highlighted, panels, points, scatter, slider, stacked
 from morpho_utils.charts.paths import arrows, atlas, person_paths
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "bars",
     "density",
     "heatmap",
+    "highlighted",
     "histogram",
     "intervals",
     "lines",

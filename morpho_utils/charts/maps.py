@@ -87,6 +87,21 @@ def panels(table: pd.DataFrame, panel: str, by: str, *, columns: int = 2) -> alt
     )
 
 
+def highlighted(table: pd.DataFrame, panel: str, by: str) -> alt.FacetChart:
+    """Draw maps side by side, in which only the rows that have a value of `by` are coloured."""
+    data = _states(table, panel, by, MAX_POINTS).rename(columns={by: "marked"})
+    base = alt.Chart().encode(**axes(data, titled=False))
+    marked = base.mark_circle(size=60, opacity=0.9, stroke="white", strokeWidth=0.5).encode(
+        color=colour(data.sort_values("marked"), "marked", "")
+    )
+    layers = base.mark_circle(size=12, color=PALE), marked.transform_filter("datum.marked")
+    return (
+        alt.layer(*layers, data=data)
+        .properties(width=WIDTH // 2, height=230)
+        .facet(alt.Facet(field=panel, type="nominal", title=None), columns=2)
+    )
+
+
 def slider(table: pd.DataFrame, state: str, by: str, *, start: Any = None) -> alt.Chart:
     """Draw one map at a time, with a slider over the numeric column `state`."""
     values = sorted(table[state].unique().tolist())

@@ -120,6 +120,20 @@ def held_out_risk(
     return next(people.risks(learn, held, n_clusters, [length], random_state))
 
 
+def published_protocol(
+    scans: pd.DataFrame, *, lengths: Sequence[int], n_repeats: int = 10, random_state: int = 0
+) -> np.ndarray:
+    """Choose a setting on the scans whose `role` is "validation"; score those with "test"."""
+    validation, test = (scans[scans["role"] == role] for role in ("validation", "test"))
+    aucs, _ = cross_validate(
+        validation, lengths=lengths, n_repeats=n_repeats, random_state=random_state
+    )
+    n_clusters, length = best_setting(aucs)
+    return held_out_risk(
+        validation, test, n_clusters=n_clusters, length=length, random_state=random_state
+    )
+
+
 def nested_risk(
     scans: pd.DataFrame, *, lengths: Sequence[int], n_repeats: int = 2, random_state: int = 0
 ) -> np.ndarray:

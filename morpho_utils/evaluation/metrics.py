@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -144,3 +145,10 @@ def roc_points(y: ArrayLike, score: ArrayLike, grid: np.ndarray) -> np.ndarray:
         for side in (~y, y)
     )
     return np.interp(grid, false, true)
+
+
+def auc_standard_error(area: float, n_cases: Any, n_controls: Any) -> Any:
+    """Give an AUC's standard error by Hanley and McNeil (doi:10.1148/radiology.143.1.7063747)."""
+    of_cases = (n_cases - 1) * (area / (2 - area) - area**2)
+    of_controls = (n_controls - 1) * (2 * area**2 / (1 + area) - area**2)
+    return np.sqrt((area * (1 - area) + of_cases + of_controls) / (n_cases * n_controls))

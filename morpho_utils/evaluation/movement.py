@@ -23,6 +23,25 @@ def mean_moves(scans: pd.DataFrame, *, by: str = "outcome") -> pd.DataFrame:
     return groups.mean().assign(people=groups.size()).reset_index()
 
 
+def standing_still(
+    scans: pd.DataFrame, noise: np.ndarray, *, n_copies: int = 20, random_state: int = 0
+) -> pd.DataFrame:
+    """Make copies of everyone in which nobody changes: each scan is their mean plus fresh noise."""
+    centres = scans.groupby("subject")[["x", "y"]].transform("mean")
+    copies = [
+        scans.assign(**centres, subject=f"{copy}:" + scans["subject"]) for copy in range(n_copies)
+    ]
+    still = pd.concat(copies, ignore_index=True)
+    still[["x", "y"]] += np.random.default_rng(random_state).normal(0, noise, (len(still), 2))
+    return still
+
+
+def within_person_share(scans: pd.DataFrame) -> float:
+    """Give the share of a map's variance that lies between one person's own scans."""
+    xy = scans[["x", "y"]]
+    return float((xy - xy.groupby(scans["subject"]).transform("mean")).var().sum() / xy.var().sum())
+
+
 def line_fits(scans: pd.DataFrame, column: str = "x") -> pd.DataFrame:
     """Fit each person's straight line over time.
 

@@ -106,10 +106,10 @@ class PathAtlas(BaseEstimator):
         """For each length, (3, n_paths): the risk, and the converters and people it rests on."""
         cells: list[np.ndarray] = []
         for people, converters in zip(self.people_, self.converters_, strict=True):
-            if cells:
-                converters = converters + self.shrinkage * np.tile(cells[-1][0], self.n_clusters)
-                people = people + self.shrinkage
-            cells.append(np.array([converters / np.maximum(people, 1e-300), converters, people]))
+            prior = self.shrinkage if cells else 0.0
+            shorter = np.tile(cells[-1][0], self.n_clusters) if cells else 0.0
+            yes, everyone = converters + prior * shorter, people + prior
+            cells.append(np.array([yes / np.maximum(everyone, 1e-300), yes, everyone]))
         return cells
 
     def _look_up(self, paths: ArrayLike, by_length: list[np.ndarray]) -> np.ndarray:

@@ -11,6 +11,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from morpho_utils.compiled import fit_umap
 from morpho_utils.methods.neighbors import Neighbors, find_neighbors, place, query_neighbors
 
+SLIDER = (2, 3, 5, 10, 20, 50, 100)  # the numbers of neighbours that a figure steps through
+
 
 def principal_axes(points: np.ndarray, n_components: int, rising: ArrayLike | None) -> np.ndarray:
     """Find the rotation, (n_columns, n_components), onto the principal axes of centred points.

@@ -18,7 +18,7 @@ from morpho_utils.errors import MorphoError, suggest
 
 NAMES = ("simulated", "simulated-reference", "simulated-null")
 MAX_PEOPLE = 100_000
-CREDIT = "Simulated data: these are not real people, and no result on them is a clinical finding."
+CREDIT = "These are not real people, and no result on them is a clinical finding."
 
 
 def simulate(name: str, *, n_people: int | None = None, random_state: int = 0) -> Cohort:
