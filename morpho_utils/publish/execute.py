@@ -1,127 +1,21 @@
-"""Execute a notebook with papermill, and put its results in place only once all went well."""
+"""Run a notebook into a folder, and put its results in place only once all went well."""
 
-import base64
+import hashlib
 import json
-import os
 import shutil
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-import nbformat
-import papermill
-from jupyter_client.kernelspec import KernelSpecManager
-from jupyter_client.manager import AsyncKernelManager
-from nbclient.exceptions import DeadKernelError
-
 from morpho_utils import cache
+from morpho_utils.data.manifest import entries
 from morpho_utils.errors import MorphoError
-from morpho_utils.publish import pages, renderings
-from morpho_utils.publish.parameters import check_parameters
+from morpho_utils.paths import MANIFEST
+from morpho_utils.publish.parameters import PATH_PARAMETERS, check_parameters, notebook_path
 
 Progress = Callable[[str], None]
-
-
-class _ThisPython(AsyncKernelManager):
-    """Start the kernel in this environment, whichever kernels the user has registered."""
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options, kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
-        if sys.platform != "win32":  # a TCP port would show outputs to every user of the machine
-            self._sockets = tempfile.TemporaryDirectory()
-            self.transport, self.ip = "ipc", str(Path(self._sockets.name, "kernel"))
-
-
-class _Watcher:
-    """Report each section and message as it comes, and draw still images meanwhile."""
-
-    def __init__(self, progress: Progress, painter: ThreadPoolExecutor) -> None:
-        self.progress, self.painter = progress, painter
-        self.started, self.section = time.monotonic(), "the opening"
-        self.images: dict[tuple[int, int], Future[bytes]] = {}
-
-    def write(self, text: str) -> None:
-        for line in filter(str.strip, text.splitlines()):
-            self.progress(f"{time.monotonic() - self.started:4.0f} s  {line}")
-
-    def flush(self) -> None:
-        pass
-
-    def before(self, cell: Any, cell_index: int) -> None:
-        if "report" in cell.metadata:
-            self.section = cell.metadata["report"]
-            self.write(self.section)
-
-    def after(self, cell: Any, cell_index: int, execute_reply: Any) -> None:
-        for number, output in enumerate(cell.outputs):
-            if spec := output.get("data", {}).get(pages.MIME):
-                spec = json.loads(json.dumps(spec))
-                self.images[cell_index, number] = self.painter.submit(pages.png, spec)
-
-
-def execute(
-    notebook: Any, parameters: Mapping[str, Any], environment: Mapping[str, str], progress: Progress
-) -> Any:
-    """Run a notebook in a fresh kernel, and return it with its outputs and still images."""
-    with ThreadPoolExecutor(1) as painter:
-        watcher = _Watcher(progress, painter)
-
-        class Kernel(_ThisPython):
-            async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-                # Waiting threads must sleep, or runs that share a machine starve each other.
-                quiet = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_THREAD_TIMEOUT": "4"}
-                await super().start_kernel(
-                    **options, env=quiet | dict(os.environ) | {**environment}
-                )
-
-        try:
-            executed = papermill.execute_notebook(
-                notebook,
-                None,
-                parameters=dict(parameters),
-                kernel_name="python3",
-                language="python",
-                progress_bar=False,
-                stdout_file=watcher,
-                stderr_file=watcher,
-                kernel_manager_class=Kernel,
-                extra_arguments=["--IPKernelApp.log_level=ERROR"],
-                on_cell_start=watcher.before,
-                on_cell_executed=watcher.after,
-            )
-        except papermill.PapermillExecutionError as error:
-            known = error.ename in ("MorphoError", "DataUnavailable")
-            line = next(line for line in [*error.source.splitlines(), "?"] if line.strip())
-            raise MorphoError(
-                f"{'' if known else error.ename + ': '}{error.evalue}\n"
-                f"(Stopped at cell {error.cell_index + 1}, in “{watcher.section}”: {line})"
-            ) from None
-        except DeadKernelError as error:
-            raise MorphoError(
-                f"The kernel died in “{watcher.section}”. It may have run out of memory."
-            ) from error
-        for (cell, number), image in watcher.images.items():
-            data = executed.cells[cell].outputs[number].data
-            data["image/png"] = base64.b64encode(image.result()).decode()
-    executed.metadata.pop("papermill", None)
-    for number, cell in enumerate(executed.cells):
-        cell.id = f"cell-{number}"
-        for key in ("papermill", "execution"):
-            cell.metadata.pop(key, None)
-    return executed
-
-
-def _keep_shareable(notebook: Any, parameters: Mapping[str, Any]) -> None:
-    """Apply the allow-list: drop each output that `Run` did not mark, and the paths."""
-    for cell in notebook.cells:
-        if cell.cell_type == "code":
-            cell.outputs = [output for output in cell.outputs if pages.facts(output).get("share")]
-        if "injected-parameters" in renderings.tags(cell):
-            cell.source = "\n".join(f"{name} = {value!r}" for name, value in parameters.items())
 
 
 def read_results(folder: Path) -> dict[str, Any]:
@@ -166,6 +60,7 @@ def run_notebook(
     *,
     lesson: bool = False,
     shareable: bool = False,
+    fingerprint: str = "",
     progress: Progress = print,
 ) -> dict[str, Any]:
     """Run a notebook into the folder `out`, and return the content of its `results.json`.
@@ -176,11 +71,19 @@ def run_notebook(
         Also run the cells that only teach.
     shareable : bool
         Keep aggregates only.
+    fingerprint : str
+        Recorded for `run_if_changed`.
     """
     parameters = check_parameters(name, parameters)
     earlier = _earlier_files(out, name)
+
+    import nbformat
+
+    from morpho_utils.publish import pages, renderings
+    from morpho_utils.publish.kernel import execute
+
     notebook = renderings.lesson(name) if lesson else renderings.analysis(name)
-    out = out.resolve()
+    out, started = out.resolve(), time.monotonic()
     out.parent.mkdir(parents=True, exist_ok=True)
     staging = Path(tempfile.mkdtemp(prefix=f".{out.name}-", dir=out.parent))
     try:
@@ -189,11 +92,13 @@ def run_notebook(
         summary = read_results(staging)
         provenance = summary["provenance"]
         if shareable:
-            _keep_shareable(executed, provenance["parameters"])
+            renderings.keep_shareable(executed, provenance["parameters"])
         (staging / "notebook.ipynb").write_text(nbformat.v4.writes(executed), encoding="utf-8")
         page = pages.report(executed, renderings.title(executed), summary)
         (staging / "report.html").write_text(page, encoding="utf-8")
         written = sorted(path for path in staging.rglob("*") if path.is_file())
+        provenance["fingerprint"] = fingerprint
+        provenance["seconds"] = round(time.monotonic() - started, 1)
         provenance["files"] = [path.relative_to(staging).as_posix() for path in written]
         (staging / "results.json").write_text(json.dumps(summary, indent=2), encoding="utf-8")
         for path in written if provenance["private"] else []:
@@ -203,3 +108,38 @@ def run_notebook(
         shutil.rmtree(staging)
         cache.trim()
     return summary
+
+
+def _content_of(name: str, value: str) -> Any:
+    """Hash what a path parameter points to. A cohort of the manifest is pinned there already."""
+    if value in entries() or not value or not Path(value).exists():
+        return value
+    if name == "runs":
+        return [
+            (p.parent.name, read_results(p.parent))
+            for p in sorted(Path(value).glob("[!.]*/results.json"))
+        ]
+    if name == "map":
+        return hashlib.sha256(Path(value).read_bytes()).hexdigest()
+    from morpho_utils.data.load import load_cohort
+
+    return sorted(load_cohort(value).hashes.items()), Path(value).is_file() and Path(
+        value
+    ).read_bytes()
+
+
+def run_if_changed(
+    name: str, parameters: Mapping[str, Any], out: Path, *, progress: Progress, **options: bool
+) -> dict[str, Any]:
+    """Like `run_notebook`, unless `out` holds a whole run of the same code, data and parameters."""
+    inputs = {k: _content_of(k, v) if k in PATH_PARAMETERS else v for k, v in parameters.items()}
+    sources = notebook_path(name).read_bytes(), MANIFEST.read_bytes(), cache.code_digest()
+    key = repr((sorted(inputs.items()), sorted(options.items()), sources, cache.versions()))
+    fingerprint = hashlib.sha256(key.encode()).hexdigest()
+    if (earlier := _earlier_files(out, name)) and all(path.exists() for path in earlier):
+        summary = read_results(out)
+        if summary["provenance"].get("fingerprint") == fingerprint:
+            return summary
+    return run_notebook(
+        name, parameters, out, fingerprint=fingerprint, progress=progress, **options
+    )

@@ -14,6 +14,8 @@ from typing import Any
 from morpho_utils.errors import MorphoError, suggest
 from morpho_utils.paths import NOTEBOOKS
 
+PATH_PARAMETERS = ("cohort", "reference", "map", "controls", "runs")
+
 _CELL = re.compile(r'^# %%.*"parameters".*\n((?:(?!# %%).*\n)*)', re.MULTILINE)
 _RANGE = re.compile(r"(-?[\d.]+) to (-?[\d.]+)")
 _BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}

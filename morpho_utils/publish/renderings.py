@@ -8,6 +8,7 @@ A Markdown cell with `report="Heading"` in its metadata starts a section of the 
 """
 
 import ast
+from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
@@ -15,6 +16,7 @@ import jupytext
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell
 
+from morpho_utils.publish.pages import facts
 from morpho_utils.publish.parameters import notebook_path
 
 TEACHING = {"lesson", "exercise", "solution", "check"}
@@ -70,3 +72,12 @@ def student_copy(notebook: NotebookNode) -> NotebookNode:
             cells.append(new_code_cell(source, id=cell.id, metadata={"tags": ["blank"]}))
     copy.cells = cells
     return copy
+
+
+def keep_shareable(notebook: Any, parameters: Mapping[str, Any]) -> None:
+    """Apply the allow-list: drop each output that `Run` did not mark, and the paths."""
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs = [output for output in cell.outputs if facts(output).get("share")]
+        if "injected-parameters" in tags(cell):
+            cell.source = "\n".join(f"{name} = {value!r}" for name, value in parameters.items())

@@ -23,10 +23,9 @@ from morpho_utils.data.manifest import entries
 from morpho_utils.evaluation.metrics import Estimate
 from morpho_utils.publish import privacy
 from morpho_utils.publish.pages import MIME, markdown, plain
-from morpho_utils.publish.parameters import check_parameters, parameters_of
+from morpho_utils.publish.parameters import PATH_PARAMETERS, check_parameters, parameters_of
 
 LABELS = {"simulated": "Simulated", "open": "Real, open", "restricted": "Restricted"}
-PATH_PARAMETERS = ("cohort", "reference", "map", "controls", "runs")
 
 
 def _draw_offline() -> None:

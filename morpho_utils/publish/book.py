@@ -1,0 +1,144 @@
+"""Build the book: run the chapters that changed, stage them as pages, and call Jupyter Book."""
+
+import hashlib
+import shutil
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from morpho_utils import cache
+from morpho_utils.data.manifest import entries
+from morpho_utils.errors import DataUnavailable, MorphoError
+from morpho_utils.paths import BOOK, SOURCE
+from morpho_utils.publish.execute import Progress, run_if_changed
+
+
+@dataclass
+class Page:
+    """One entry of `book/runs.yaml`. With a `title` it is shown as a report, else as a lesson."""
+
+    name: str
+    notebook: str
+    title: str = ""
+    intro: str = ""
+    parameters: dict[str, Any] = field(default_factory=dict)
+    needs: list[str] = field(default_factory=list)
+    own: bool = False
+    summary: dict[str, Any] | None = None
+    missing: str = ""
+
+    @property
+    def cohorts(self) -> list[str]:
+        """The cohorts of the manifest that this page reads."""
+        return [v for v in (*self.parameters.values(), *self.needs) if v in entries()]
+
+
+def planned_pages(cohort: str = "", reference: str = "") -> list[Page]:
+    """Read which notebook runs with which parameters, with the reader's own pages if asked for."""
+    plan = yaml.safe_load((BOOK / "runs.yaml").read_text(encoding="utf-8"))
+    pages = [Page(name, **spec) for name, spec in plan["pages"].items()]
+    for name, spec in plan["own cohort"].items() if cohort else ():
+        page = Page(name, **spec, own=True)
+        page.parameters["cohort"] = cohort
+        if reference and "reference" in page.parameters:
+            page.parameters["reference"] = reference
+        pages.insert(-1, page)
+    return pages
+
+
+def _fetch(pages: list[Page]) -> None:
+    """Download each open cohort once, and mark the pages whose data cannot be had."""
+    from morpho_utils.data.download import fetch
+
+    for name in sorted({name for page in pages for name in page.cohorts}):
+        try:
+            fetch(name)
+        except DataUnavailable:
+            for page in pages:
+                if name in page.cohorts:
+                    page.missing = f"{page.missing} {name}".strip()
+
+
+def _run(page: Page, runs: Path, progress: Progress) -> None:
+    parameters = {k: str(runs) if k == "runs" else v for k, v in page.parameters.items()}
+    try:
+        if not page.missing:
+            page.summary = run_if_changed(
+                page.notebook,
+                parameters,
+                runs / page.name,
+                lesson=not page.title,
+                shareable=page.own,
+                progress=lambda line: progress(f"{page.name:<26}{line}"),
+            )
+    except MorphoError as error:
+        if not page.own:
+            raise MorphoError(f"The page {page.name} failed. {error}") from None
+        progress(f"{page.name}: left out. {error}")
+    if page.summary is None:
+        shutil.rmtree(runs / page.name, ignore_errors=True)
+
+
+def _sphinx(stage: Path) -> Path:
+    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
+    done = subprocess.run([*command, str(stage), "-W", "--keep-going", "-q"], capture_output=True)
+    if done.returncode:
+        raise MorphoError(f"Jupyter Book failed:\n{done.stderr.decode(errors='replace')[-4000:]}")
+    return stage / "_build" / "html"
+
+
+def build_book(
+    out: Path, *, cohort: str = "", reference: str = "", n_jobs: int = 2, progress: Progress = print
+) -> Path:
+    """Build the book into `out/html`, keeping each run's folder in `out/runs`.
+
+    With `cohort`, the book gains pages for it, which hold aggregates only.
+    """
+    out = out.resolve()
+    runs, html, stamp = out / "runs", out / "html", out / ".morpho-book"
+    if not stamp.exists() and (html.exists() or runs.exists()):
+        raise MorphoError(f"{out} has html or runs that Morpho did not make. Choose another --out.")
+    if cohort:
+        from morpho_utils.data.load import load_cohort
+
+        for name in filter(None, (cohort, reference)):
+            load_cohort(name)  # so that a mistake stops the build before it starts
+    pages = planned_pages(cohort, reference)
+    runs.mkdir(parents=True, exist_ok=True)
+    stamp.touch()
+    for page in planned_pages("any"):
+        if page.own and not cohort:
+            shutil.rmtree(runs / page.name, ignore_errors=True)
+    _fetch(pages)
+    with ThreadPoolExecutor(n_jobs) as pool:  # the last page gathers the others' results
+        list(pool.map(lambda page: _run(page, runs, progress), pages[:-1]))
+    _run(pages[-1], runs, progress)
+
+    sources = [SOURCE / "_config.yml", *BOOK.rglob("*"), *SOURCE.glob("benchmarks/results.json")]
+    state = (pages, [path.read_bytes() for path in sorted(sources) if path.is_file()])
+    digest = hashlib.sha256(repr((state, cache.code_digest())).encode()).hexdigest()
+    if stamp.read_text() != digest or not (html / "index.html").exists():
+        from morpho_utils.publish.staging import stage_book
+
+        progress("Laying out the pages")
+        with tempfile.TemporaryDirectory(prefix=".stage-", dir=out) as stage:
+            stage_book(pages, runs, Path(stage))
+            built = _sphinx(Path(stage))
+            shutil.rmtree(html, ignore_errors=True)
+            built.replace(html)
+        stamp.write_text(digest)
+
+    if missing := [page for page in pages if page.missing]:
+        names = " ".join(sorted({name for page in missing for name in page.missing.split()}))
+        progress(
+            f"These real-data pages are missing: {', '.join(page.name for page in missing)}.\n"
+            f"To get them, run `morpho data fetch {names}` with a network and without "
+            "MORPHO_OFFLINE, then build again."
+        )
+    return html / "index.html"

@@ -1,0 +1,111 @@
+"""Execute a notebook with papermill, in a fresh kernel, reporting progress as it goes."""
+
+import base64
+import json
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
+
+from morpho_utils.errors import MorphoError
+from morpho_utils.publish import pages
+from morpho_utils.publish.execute import Progress
+
+
+class _ThisPython(AsyncKernelManager):
+    """Start the kernel in this environment, whichever kernels the user has registered."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options, kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+        if sys.platform != "win32":  # a TCP port would show outputs to every user of the machine
+            self._sockets = tempfile.TemporaryDirectory()
+            self.transport, self.ip = "ipc", str(Path(self._sockets.name, "kernel"))
+
+
+class _Watcher:
+    """Report each section and message as it comes, and draw still images meanwhile."""
+
+    def __init__(self, progress: Progress, painter: ThreadPoolExecutor) -> None:
+        self.progress, self.painter = progress, painter
+        self.started, self.section = time.monotonic(), "the opening"
+        self.images: dict[tuple[int, int], Future[bytes]] = {}
+
+    def write(self, text: str) -> None:
+        for line in filter(str.strip, text.splitlines()):
+            self.progress(f"{time.monotonic() - self.started:4.0f} s  {line}")
+
+    def flush(self) -> None:
+        pass
+
+    def before(self, cell: Any, cell_index: int) -> None:
+        if "report" in cell.metadata:
+            self.section = cell.metadata["report"]
+            self.write(self.section)
+
+    def after(self, cell: Any, cell_index: int, execute_reply: Any) -> None:
+        for number, output in enumerate(cell.outputs):
+            if spec := output.get("data", {}).get(pages.MIME):
+                spec = json.loads(json.dumps(spec))
+                self.images[cell_index, number] = self.painter.submit(pages.png, spec)
+
+
+def execute(
+    notebook: Any, parameters: Mapping[str, Any], environment: Mapping[str, str], progress: Progress
+) -> Any:
+    """Run a notebook in a fresh kernel, and return it with its outputs and still images."""
+    with ThreadPoolExecutor(1) as painter:
+        watcher = _Watcher(progress, painter)
+
+        class Kernel(_ThisPython):
+            async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+                # Waiting threads must sleep, or runs that share a machine starve each other.
+                quiet = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_THREAD_TIMEOUT": "4"}
+                await super().start_kernel(
+                    **options, env=quiet | dict(os.environ) | {**environment}
+                )
+
+        try:
+            executed = papermill.execute_notebook(
+                notebook,
+                None,
+                parameters=dict(parameters),
+                kernel_name="python3",
+                language="python",
+                progress_bar=False,
+                stdout_file=watcher,
+                stderr_file=watcher,
+                kernel_manager_class=Kernel,
+                extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
+                shutdown_kernel="immediate",
+                on_cell_start=watcher.before,
+                on_cell_executed=watcher.after,
+            )
+        except papermill.PapermillExecutionError as error:
+            known = error.ename in ("MorphoError", "DataUnavailable")
+            line = next(line for line in [*error.source.splitlines(), "?"] if line.strip())
+            raise MorphoError(
+                f"{'' if known else error.ename + ': '}{error.evalue}\n"
+                f"(Stopped at cell {error.cell_index + 1}, in “{watcher.section}”: {line})"
+            ) from None
+        except DeadKernelError as error:
+            raise MorphoError(
+                f"The kernel died in “{watcher.section}”. It may have run out of memory."
+            ) from error
+        for (cell, number), image in watcher.images.items():
+            data = executed.cells[cell].outputs[number].data
+            data["image/png"] = base64.b64encode(image.result()).decode()
+    executed.metadata.pop("papermill", None)
+    for number, cell in enumerate(executed.cells):
+        cell.id = f"cell-{number}"
+        for key in ("papermill", "execution"):
+            cell.metadata.pop(key, None)
+    return executed

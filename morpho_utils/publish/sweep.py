@@ -1,0 +1,105 @@
+"""Run a notebook over a grid of parameters, resuming where an earlier sweep stopped."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import joblib
+import pandas as pd
+
+from morpho_utils.errors import MorphoError
+from morpho_utils.publish import privacy
+from morpho_utils.publish.execute import Progress, run_if_changed
+from morpho_utils.publish.parameters import check_parameters
+
+MAX_RUNS = 1000
+_OURS = ("run-", "comparison.csv", "gitignore", "DS_Store")
+
+
+def _quiet(line: str) -> None:
+    """Drop a run's own progress: a sweep reports one line for each."""
+
+
+def _run_one(
+    name: str, parameters: dict[str, Any], folder: Path, shareable: bool
+) -> tuple[Path, dict[str, Any] | str]:
+    try:
+        summary = run_if_changed(name, parameters, folder, shareable=shareable, progress=_quiet)
+        return folder, summary
+    except MorphoError as error:
+        return folder, str(error)
+
+
+def sweep(
+    name: str,
+    parameters: Mapping[str, Any],
+    grid: Mapping[str, Sequence[Any]],
+    out: Path,
+    *,
+    shareable: bool = False,
+    n_jobs: int = 1,
+    dask: str = "",
+    progress: Progress = print,
+) -> Path:
+    """Run every combination into its own folder under `out`, and write `comparison.csv`.
+
+    Work goes through joblib. With `dask`, the address of a scheduler, it goes to that cluster,
+    whose workers need Morpho and must see the same files.
+    """
+    if not 0 < (n_runs := prod(map(len, grid.values()))) <= MAX_RUNS:
+        raise MorphoError(
+            f"A grid may have 1 to {MAX_RUNS:,} combinations, and this has {n_runs:,}."
+        )
+    runs = {}
+    for values in product(*grid.values()):
+        point = check_parameters(name, {**parameters, **dict(zip(grid, values, strict=True))})
+        digest = hashlib.sha256(json.dumps(point, sort_keys=True).encode()).hexdigest()
+        runs[out.resolve() / f"run-{digest[:10]}"] = point
+    if out.exists() and any(not p.name.lstrip(".").startswith(_OURS) for p in out.iterdir()):
+        raise MorphoError(
+            f"{out} holds other files than a sweep's. Give --out a new or empty folder."
+        )
+
+    done: dict[Path, Any] = {}
+    with ExitStack() as stack:
+        if dask:
+            stack.enter_context(_dask_client(dask))
+        stack.enter_context(joblib.parallel_config("dask" if dask else "threading"))
+        parallel = joblib.Parallel(
+            -1 if dask else n_jobs, return_as="generator_unordered", batch_size=1
+        )
+        tasks = (joblib.delayed(_run_one)(name, p, folder, shareable) for folder, p in runs.items())
+        for folder, summary in parallel(tasks):
+            done[folder] = summary
+            state = f"failed. {summary}" if isinstance(summary, str) else "done"
+            progress(f"{len(done)} of {len(runs)}: {[runs[folder][key] for key in grid]} {state}")
+
+    finished = {folder: done[folder] for folder in runs if not isinstance(done[folder], str)}
+    rows = [
+        {key: summary["provenance"]["parameters"][key] for key in grid}
+        | {"result": result, **estimate, "folder": folder.name}
+        for folder, summary in finished.items()
+        for result, estimate in summary["results"].items()
+    ]
+    if finished:
+        privacy.write_csv(pd.DataFrame(rows), out / "comparison.csv")
+    if any(summary["provenance"]["private"] for summary in finished.values()):
+        privacy.make_private(out)
+    if len(finished) < len(runs):
+        raise MorphoError(
+            f"{len(runs) - len(finished)} of {len(runs)} runs failed; the others are kept."
+        )
+    return out / "comparison.csv"
+
+
+def _dask_client(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise MorphoError('--dask needs the Dask extra: pip install ".[dask]".') from None
+    return Client(address, timeout=15)
