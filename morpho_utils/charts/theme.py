@@ -22,6 +22,7 @@ FIXED = {
     "Patient": "#882255",
     "Sound": "#0072B2",
     "As published": "#D55E00",
+    "Partly repaired": "#E69F00",
     "Baseline": GREY,
     "Unknown": PALE,
 }
