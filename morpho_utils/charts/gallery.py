@@ -18,8 +18,11 @@ def _legend(labels: pd.Series) -> dict[str, str]:
     """Give colours to the commonest values, in their natural order."""
     common = labels.dropna().value_counts().loc[lambda counts: counts > 0].head(len(PALETTE))
     names = [str(name) for name in common.sort_index().index]
-    fixed = set(names) <= set(FIXED)
-    colours = {name: FIXED[name] if fixed else PALETTE[i] for i, name in enumerate(names)}
+    # A diagnosis has its usual colour, and so does staying in it.
+    usual = FIXED | {f"{name} → {name}": colour for name, colour in FIXED.items()}
+    taken = {usual[name] for name in names if name in usual}
+    spare = (colour for colour in PALETTE if colour not in taken)
+    colours = {name: usual.get(name) or next(spare) for name in names}
     return colours | ({OTHER: PALE} if common.sum() < len(labels) else {})
 
 
@@ -53,11 +56,8 @@ def gallery(
     )
     menu = alt.param(name="gallery_view", value=0, bind=choices)
     brush = alt.selection_interval(name="gallery_brush", encodings=["x", "y"])
-    colour = alt.Color(
-        "code:N",
-        scale=alt.Scale(domain=key["code"].tolist(), range=key["colour"].tolist()),
-        legend=None,
-    )
+    shades = alt.Scale(domain=key["code"].tolist(), range=key["colour"].tolist())
+    colour = alt.Color("drawn:N", scale=shades, legend=None)
     frame = alt.Scale(domain=[-0.03 * STEPS, 1.03 * STEPS], nice=False)
     shown = thinned(data, MAX_VISITS)
     panels = [
@@ -78,13 +78,15 @@ def gallery(
     )
     entries = alt.Chart(key.drop(columns="colour")).transform_filter(alt.datum.view == menu)
     legend_panel = alt.layer(
-        entries.mark_circle(size=80, opacity=1).encode(x=alt.value(10), y=rows, color=colour),
+        entries.mark_circle(size=80, opacity=1).encode(
+            x=alt.value(10), y=rows, color=alt.Color("code:N", scale=shades, legend=None)
+        ),
         entries.mark_text(align="left", limit=SIDE - 24).encode(
             x=alt.value(22), y=rows, text="label:N"
         ),
     ).properties(width=SIDE, height=int(0.85 * SIDE))
     return (
         alt.concat(legend_panel, *panels, data=shown, columns=columns, spacing=8)
-        .transform_calculate(code=f"datum['c' + {menu.name}]")
+        .transform_calculate(drawn=f"datum['c' + {menu.name}]")
         .add_params(menu)
     )

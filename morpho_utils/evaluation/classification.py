@@ -34,7 +34,7 @@ def without_rare(labels: pd.DataFrame, people: pd.Series) -> pd.DataFrame:
 
 
 def tuned_svm(X: np.ndarray, y: ArrayLike, *, groups: ArrayLike | None = None) -> KernelSVM:
-    """Fit an RBF SVM, narrowing its kernel for as long as a fifth of the given rows benefit.
+    """Fit an RBF SVM, choosing how narrow its kernel is on a fifth of the given rows.
 
     Without `groups`, that fifth is drawn by row and the goal is accuracy. With them it is drawn by
     person, classes are weighted equally, and the goal is balanced accuracy.
@@ -46,9 +46,10 @@ def tuned_svm(X: np.ndarray, y: ArrayLike, *, groups: ArrayLike | None = None) -
         machine = KernelSVM(sharpness=sharpness, balanced=balanced).fit(X[train], y[train])
         right = pd.Series(machine.predict(X[check]) == y[check])
         score = right.groupby(y[check]).mean().mean() if balanced else right.mean()
-        if score <= best:
+        if score > best:
+            best, chosen = score, sharpness
+        elif score < best - 0.01:  # a plateau is no reason to stop
             break
-        best, chosen = score, sharpness
     return KernelSVM(sharpness=chosen, balanced=balanced).fit(X, y)
 
 
@@ -92,7 +93,11 @@ def confusion(y: ArrayLike, predicted: ArrayLike, *, groups: ArrayLike) -> pd.Da
     """Cross `actual` with `predicted`: `visits`, `people`, and the `share` of the actual class."""
     rows = pd.DataFrame({"actual": y, "predicted": predicted, "person": groups})
     cells = rows.groupby(["actual", "predicted"])["person"].agg(visits="size", people="nunique")
-    return cells.assign(share=cells["visits"] / rows.groupby("actual").size()).reset_index()
+    classes = np.union1d(rows["actual"], rows["predicted"])
+    every = pd.MultiIndex.from_product([classes, classes], names=cells.index.names)
+    cells = cells.reindex(every, fill_value=0)
+    totals = cells.groupby("actual")["visits"].transform("sum")
+    return cells.assign(share=cells["visits"] / totals).reset_index()
 
 
 def shuffle_between_people(y: ArrayLike, groups: ArrayLike, *, random_state: int = 0) -> np.ndarray:

@@ -54,6 +54,16 @@ def _silhouette(distances: np.ndarray, sample: np.ndarray, labels: np.ndarray) -
     return float(np.mean((sizes[own] > 1) * (between - within) / np.maximum(within, between)))
 
 
+def best_setting(grid: pd.DataFrame) -> pd.DataFrame:
+    """Pick the row of `dbscan_grid` with the highest Rand index, as a table of one row.
+
+    Where one class dominates, not clustering at all scores highest. So settings that give two
+    clusters or more, and leave under half of the rows as noise, come first.
+    """
+    clustered = (grid["n_clusters"] > 1) & (grid["noise"] < 0.5)
+    return grid.loc[[(grid["rand"] + clustered).idxmax()]]
+
+
 def dbscan_grid(
     embedding: ArrayLike,
     truth: ArrayLike,

@@ -10,7 +10,7 @@ from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
 
 from morpho_utils.data.regions import thickness_features
-from morpho_utils.errors import MorphoError
+from morpho_utils.errors import MorphoError, suggest
 
 MIN_PEOPLE = 50
 MIN_EVIDENCE = 10  # a fall in BIC that is conventionally called very strong
@@ -70,6 +70,8 @@ def index_visits(visits: pd.DataFrame, stage: str, columns: Sequence[str]) -> pd
     would make a cluster by itself. A person's visit counts only if it has all the rest.
     """
     at_stage = visits[visits["diagnosis"] == stage]
+    if "qc" in visits:  # failed scans are outliers, and outliers make clusters too
+        at_stage = at_stage[~at_stage["qc"].isin(["Fail"])]
     numeric = at_stage[list(columns)].select_dtypes("number").drop(columns="age", errors="ignore")
     measured = numeric.notna().groupby(at_stage["subject"]).any().mean()
     usable = [
@@ -79,6 +81,16 @@ def index_visits(visits: pd.DataFrame, stage: str, columns: Sequence[str]) -> pd
     ]
     complete = at_stage.dropna(subset=usable)
     return complete.drop_duplicates("subject")[["subject", "years", "age", "sex", *usable]]
+
+
+def choose_outcome(features: Sequence[str], outcome: str = "auto") -> str | None:
+    """Check the name of the score to follow. "auto" is ADAS13, else MMSE, else there is none."""
+    if outcome == "auto":
+        named = {name.upper(): name for name in features}
+        return named.get("ADAS13") or named.get("MMSE")
+    if outcome not in features:
+        raise MorphoError(f"The outcome {outcome!r} is not a feature. {suggest(outcome, features)}")
+    return outcome
 
 
 def later_slopes(visits: pd.DataFrame, index: pd.DataFrame, outcome: str) -> pd.Series:

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 from sklearn.utils import gen_batches
 from sklearn.utils.multiclass import check_classification_targets
@@ -51,6 +51,14 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         self.max_rows = max_rows
         self.random_state = random_state
 
+    def _kernel(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """Compute exp(-gamma * squared distance), by one matrix product and in place."""
+        left = np.c_[2 * a, -(a**2).sum(axis=1), -np.ones(len(a))]
+        right = np.c_[b, np.ones(len(b)), (b**2).sum(axis=1)]
+        exponent = (self.gamma_ * left) @ right.T
+        exponent.clip(-60, 0, out=exponent)  # underflow is slow
+        return np.exp(exponent, out=exponent)
+
     def _summarise(self, rows: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, ...]:
         """Reduce the rows to fewer, with their labels and how many each stands for."""
         if len(rows) <= EXACT_ROWS:
@@ -80,7 +88,10 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         rows, labels, weights = self._summarise(rows, labels)
         if self.balanced:
             weights = weights * class_weight[labels]
-        machine = SVC(C=self.C, gamma=self.gamma_).fit(rows, labels, sample_weight=weights)
+        # libsvm would recompute the kernel for each pair of classes. `max_rows` bounds its size.
+        with config_context(assume_finite=True):
+            machine = SVC(C=self.C, kernel="precomputed")
+            machine.fit(self._kernel(rows, rows), labels, sample_weight=weights)
         # scikit-learn packs the pairs' coefficients, and flips their sign if there is one pair.
         sign, owner = (-1 if len(classes) == 2 else 1), labels[machine.support_]
         self.pairs_ = np.array(list(combinations(range(len(classes)), 2)))
@@ -90,7 +101,7 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
                 for a, b in self.pairs_
             ]
         )
-        self.support_vectors_ = machine.support_vectors_
+        self.support_vectors_ = rows[machine.support_]
         self.intercepts_ = sign * machine.intercept_
         return self
 
@@ -100,7 +111,7 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         rows = validate_data(self, X, dtype=np.float64, reset=False)
         margins = self.intercepts_ + np.vstack(
             [
-                rbf_kernel(rows[block], self.support_vectors_, self.gamma_) @ self.coefficients_
+                self._kernel(rows[block], self.support_vectors_) @ self.coefficients_
                 for block in gen_batches(len(rows), 512)
             ]
         )

@@ -121,6 +121,8 @@ class RecordsTransformer(TransformerMixin, BaseEstimator):
     [29.0, 29.0, nan]
     """
 
+    fills_gaps = True  # so a saved map accepts visits at which little was measured
+
     def __init__(
         self,
         columns: Sequence[str] = (),
@@ -136,7 +138,8 @@ class RecordsTransformer(TransformerMixin, BaseEstimator):
 
     def fill(self, visits: pd.DataFrame) -> pd.DataFrame:
         """Fill each person's gaps from their other visits, and add the baseline columns."""
-        absent = [name for name in ("subject", "years", *self.columns) if name not in visits]
+        numeric = [name for name in self.columns if name not in CATEGORIES]
+        absent = [name for name in ("subject", "years", *numeric) if name not in visits]
         if absent:
             raise MorphoError(
                 f"The visits lack {len(absent)} of the columns that this map uses (first: "
@@ -144,7 +147,7 @@ class RecordsTransformer(TransformerMixin, BaseEstimator):
             )
         ordered = visits.reset_index(drop=True).sort_values("years", kind="stable")
         person, years = pd.factorize(ordered["subject"])[0], ordered["years"].to_numpy()[:, None]
-        values = ordered[[name for name in self.columns if name not in CATEGORIES]].astype(float)
+        values = ordered[numeric].astype(float)
         if self.as_published:
             filled = values.mask(values < 0).groupby(person).ffill().groupby(person).bfill()
         else:
@@ -168,8 +171,8 @@ class RecordsTransformer(TransformerMixin, BaseEstimator):
             )
         self.numeric_ = list(filled)
         self.medians_ = filled.median().to_numpy()
-        complete = np.where(filled.isna(), self.medians_, filled)
-        self.means_, self.scales_ = complete.mean(axis=0), complete.std(axis=0)
+        # Scaled before the medians go in: afterwards a rare test would look extreme in everyone.
+        self.means_, self.scales_ = filled.mean().to_numpy(), filled.std(ddof=0).to_numpy()
         self.categories_ = {
             name: sorted(X[name].dropna().unique()) for name in self.columns if name in CATEGORIES
         }
@@ -185,8 +188,11 @@ class RecordsTransformer(TransformerMixin, BaseEstimator):
         filled = self.fill(X)[self.numeric_].to_numpy()
         gaps = np.isnan(filled)
         scaled = (np.where(gaps, self.medians_, filled) - self.means_) / self.scales_
+        known = X.reindex(columns=list(self.categories_))
         one_hot = [
-            X[name].isin([level]) for name, levels in self.categories_.items() for level in levels
+            known[name].isin([level])
+            for name, levels in self.categories_.items()
+            for level in levels
         ]
         return np.column_stack([scaled, *one_hot, (gaps - self.gap_means_) @ self.gap_axes_.T])
 

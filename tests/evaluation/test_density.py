@@ -6,7 +6,7 @@ from sklearn.cluster import DBSCAN
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
-from morpho_utils.evaluation.density import dbscan, dbscan_grid
+from morpho_utils.evaluation.density import best_setting, dbscan, dbscan_grid
 
 
 @given(st.integers(0, 1000), st.floats(0.05, 0.6))
@@ -15,6 +15,13 @@ def test_labels_equal_scikit_learns_even_with_repeated_rows(seed, radius):
     points = rng.normal(size=(150, 2))[rng.integers(150, size=220)]
     for least, labels in zip((1, 4, 9), dbscan(points, radius, (1, 4, 9)), strict=True):
         np.testing.assert_array_equal(labels, DBSCAN(radius, min_samples=least).fit_predict(points))
+
+
+def test_calling_everything_noise_is_not_the_best_setting():
+    points = np.random.default_rng(0).normal(size=(300, 2))
+    grid = dbscan_grid(points, np.arange(300) < 5)
+    assert grid.loc[grid["rand"].idxmax(), "n_clusters"] < 2
+    assert best_setting(grid)["n_clusters"].item() > 1
 
 
 def test_the_grid_scores_as_scikit_learn_does():

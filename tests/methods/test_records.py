@@ -40,7 +40,7 @@ def test_encoding_by_hand():
     X = records.fit_transform(visits)
     names = ["u_bl", "v_bl", "sex=F", "sex=M", "missingness 1"]
     assert list(records.get_feature_names_out()) == names
-    np.testing.assert_allclose(X[:, 0], np.array([-1.5, 0.5, 0.5, 0.5]) / 0.75**0.5)
+    np.testing.assert_allclose(X[:, 0], np.array([-2, 1, 1, 1]) / 2**0.5)
     np.testing.assert_allclose(X[:, 1:4], [[-1, 1, 0], [-1, 0, 1], [1, 1, 0], [1, 0, 0]])
     np.testing.assert_allclose(np.abs(X[:, 4]), [0.25, 0.25, 0.75, 0.25])
 
