@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 
 from morpho_utils import map_format, scales
-from morpho_utils.data.cohort import Cohort
+from morpho_utils.data.cohort import STAGES, Cohort
 from morpho_utils.data.selection import Flow, healthy_controls, usable
 from morpho_utils.errors import MorphoError
 from morpho_utils.evaluation.movement import scan_noise
 from morpho_utils.methods.atlas import history, to_paths
 from morpho_utils.methods.neighbors import RangeCheck
-from morpho_utils.methods.normative import NormativeScores, SiteOffsets
+from morpho_utils.methods.normative import MIN_PEOPLE, NormativeScores, SiteOffsets
+
+_RISK = ["risk", "low", "high", "people"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,12 +64,19 @@ class SavedMap:
 
     @classmethod
     def freeze(
-        cls, notebook: str, cohorts: Sequence[Cohort], *, meaning: str = "", **parts: Any
+        cls,
+        notebook: str,
+        cohorts: Sequence[Cohort],
+        *,
+        meaning: str = "",
+        start_stage: str = "CN",
+        **parts: Any,
     ) -> Self:
         """Bundle fitted parts, and learn the range and the noise of the scans seen.
 
         The first cohort sets the scale of the measurements; the last is the one analysed. Without
         `sites`, norms for age are learnt from the first cohort's controls, with no site removed.
+        A risk is given only to people at `start_stage` or beyond, since it was learnt from those.
         """
         home, analysed, features = cohorts[0], cohorts[-1], list(parts["features"])
         if "sites" not in parts:
@@ -82,12 +91,15 @@ class SavedMap:
             "normalised": home.normalised,
             "medians": scales.medians_of(home, features),
             "meaning": meaning,
+            "start_stage": start_stage,
+            "ages": (analysed.table["age"].min(), analysed.table["age"].max()),
         }
         frozen = cls(about=about, **parts)
         visits = frozen.select(analysed).visits
         rows, people = frozen.inputs(visits, analysed), visits["subject"].to_numpy(dtype=str)
         positions = frozen._positions(visits, rows)
-        typical = positions.groupby("diagnosis", observed=True)[["x", "y"]].median()
+        stages = positions.groupby("diagnosis", observed=True)
+        typical = stages[["x", "y"]].median()[stages["subject"].nunique() >= MIN_PEOPLE]
         about["typical"] = {stage: row.to_numpy() for stage, row in typical.iterrows()}
         about["noise"], about["noise_source"] = scan_noise(positions)
         if home is not analysed:
@@ -174,8 +186,8 @@ class SavedMap:
         DataFrame
             `subject`, `years`, `age`, `diagnosis`, `x`, `y` and `out_of_range`, then what the map
             can give of `cluster`, `probability`, and `risk` with its `low`, `high` and `people`.
-            A scan out of range has no probability or risk. A row depends on no other person and
-            on no later visit.
+            Where those are missing, as for a scan out of range, `withheld` says why. A row
+            depends on no other person and on no later visit.
         """
         if not self._fills_gaps:
             scales.check_regions(self.features, cohort.features)
@@ -187,22 +199,50 @@ class SavedMap:
         rows = self.inputs(visits, cohort)
         table = self._positions(visits, rows)
         assert self.range_check is not None
-        outside = table["out_of_range"] = self.range_check.predict(rows, groups=table["subject"])
+        table["out_of_range"] = self.range_check.predict(rows, groups=table["subject"])
         if self.clusters is not None:
             table["cluster"] = self.clusters.predict(table[["x", "y"]].to_numpy())
         if self.classifier is not None:
-            table["probability"] = np.where(
-                outside, np.nan, self.classifier.predict_proba(rows)[:, 1]
-            )
+            table["probability"] = self.classifier.predict_proba(rows)[:, 1]
         if self.risk is not None:
-            risks = self.risk.describe(table)
+            table = table.join(self.risk.describe(table)[_RISK])
         elif self.atlas is not None:
             steps = history(table["subject"], self.atlas.length, years=table["years"])
             risks = self.atlas.describe(to_paths(steps, table["cluster"].to_numpy()))
-        else:
+            table = table.join(risks[_RISK].astype({"people": "Int64"}))
+        return self._withhold(table)
+
+    def _withhold(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Blank each risk that the map has no grounds for, and say why."""
+        if not (given := [name for name in ("probability", *_RISK) if name in table]):
             return table
-        risks = risks[["risk", "low", "high", "people"]].astype({"people": "Int64"})
-        return table.join(risks[~outside])
+        (youngest, oldest), start = self.about["ages"], self.about["start_stage"]
+        so_far = table["diagnosis"].cat.codes.groupby(table["subject"]).cummax()
+        reasons = {
+            "the scan is outside what the map has seen": table["out_of_range"],
+            f"the map's risks come from people aged {youngest:.0f} to {oldest:.0f}": (
+                ~table["age"].between(youngest - 5, oldest + 5)
+            ),
+            f"the map's risks come from people with {start}": (
+                so_far.between(0, STAGES.index(start) - 1)
+            ),
+            "this person has already reached the stage that it forecasts": table[given[0]].isna(),
+        }
+        withheld = pd.Series(np.select(list(reasons.values()), list(reasons), ""), table.index)
+        return table.assign(**table[given].where(withheld == "", axis="index"), withheld=withheld)
+
+    def z_for_age(self, cohort: Cohort) -> pd.DataFrame:
+        """Score each person's latest usable visit against healthy people like them.
+
+        Z-scores are returned as they came. A map with too few healthy people gives no columns.
+        """
+        latest = self.select(cohort).visits.drop_duplicates("subject", keep="last")
+        if cohort.normalised:
+            return latest.reindex(columns=self.features).reset_index(drop=True)
+        if self.sites.for_age_ is None:
+            return pd.DataFrame(index=range(len(latest)))
+        z = self.sites.for_age_.z_scores(self.sites.transform(latest))
+        return pd.DataFrame(z, columns=list(self.sites.features))
 
 
 def load_map(path: str | Path) -> SavedMap:

@@ -121,6 +121,9 @@ run.figure(
 )
 run.say(f"Axis 0 correlates with age at r = {r_age}. The paper reports 0.4 in ADNI.", share=True)
 loadings = fidelity.feature_correlations(the_map.rows_, the_map.embedding_, inputs)
+for name, estimate in fidelity.region_correlations(the_map.rows_, space, inputs).items():
+    run.result(name, estimate)
+run.result("r_age_axis1", metrics.correlation(space["age"], space["y"], groups=space["subject"]))
 run.table(loadings.reset_index(names="feature"), "regional_correlations", share=True)
 for number, axis in enumerate("xy"):
     run.figure(
@@ -535,6 +538,7 @@ frozen = cache.cached(SavedMap.freeze)(
     template=space[["x", "y", "diagnosis"]],
     clusters=clusters,
     atlas=atlas.set_params(shrinkage=5),  # a person on an unseen path must not be told "zero"
+    start_stage=start,
     meaning=atlas_validation.meaning(start, reached, chosen.longitudinal),
 )
 run.save_map(frozen)

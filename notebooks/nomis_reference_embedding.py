@@ -189,6 +189,9 @@ run.say(f"Axis 0 correlates with age at r = {r_age}. The paper reports 0.65 in N
 
 # %% tags=["plot"]
 loadings = fidelity.feature_correlations(z_healthy, the_map.embedding_, regions)
+named = cache.cached(fidelity.region_correlations)(z_healthy, landscape, regions)
+for name, estimate in named.items():
+    run.result(name, estimate)
 run.table(loadings.reset_index(names="feature"), "regional_correlations", share=True)
 for number, axis in enumerate("xy"):
     run.figure(
@@ -232,6 +235,10 @@ run.figure(
 )
 sweep = fidelity.age_correlations(layouts, healthy["age"])
 run.table(sweep, "sweep", share=True)
+plateau = sweep.query("axis == 'Axis 0' and n_neighbors >= 5")["r"]
+run.result(
+    "r_age_range_over_sweep", metrics.Estimate(np.ptp(plateau), np.nan, np.nan, len(healthy))
+)
 run.figure(
     charts.lines(sweep, "n_neighbors", "r", by="axis", y_title="|r| with age", x_mark=n_neighbors),
     "Each axis's correlation with age across the sweep. The dashed line is this run's choice.",
@@ -261,6 +268,11 @@ rows = [
     }
     for name, rival in rivals.items()
 ]
+share = solid.embedding_.var(axis=0) / solid.embedding_.var(axis=0).sum()
+for number in range(3):
+    run.result(
+        f"variance_axis{number}", metrics.Estimate(share[number], np.nan, np.nan, len(healthy))
+    )
 flat = {"UMAP": the_map.embedding_, "PCA": linear.embedding_}
 both = charts.stacked(flat, healthy[["age"]], "method")
 run.figure(
@@ -524,6 +536,9 @@ scores = metrics.estimates_table(scores).assign(
     protocol=["As published", "Sound", *["Baseline"] * 4]
 )
 run.table(scores, "scores", share=True)
+for name, cluster in {"first": 0, "last": n_clusters - 1}.items():
+    row = risks.iloc[cluster]
+    run.result(f"risk_{name}_cluster", metrics.Estimate(*row[["risk", "low", "high", "people"]]))
 run.result("test_auc", test_auc, "AUC of the chosen atlas on the test set, as published")
 run.result("cv_auc", cv_auc, "AUC of the atlas by nested cross-validation")
 gain = metrics.auc_difference(y, nested, baselines["Mean thinning of all regions"])
@@ -573,6 +588,7 @@ frozen = cache.cached(SavedMap.freeze)(
     template=landscape[["x", "y", "age"]],
     clusters=clusters,
     atlas=atlas.set_params(shrinkage=5),  # a person on an unseen path must not be told "zero"
+    start_stage=start,
     meaning=atlas_validation.meaning(start, reached, chosen.longitudinal),
 )
 run.save_map(frozen)

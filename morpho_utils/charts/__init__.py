@@ -2,7 +2,16 @@
 
 from morpho_utils.charts.basic import bars, heatmap, histogram, intervals, lines, roc
 from morpho_utils.charts.brain import regions
-from morpho_utils.charts.maps import density, highlighted, panels, points, scatter, slider, stacked
+from morpho_utils.charts.maps import (
+    density,
+    highlighted,
+    over,
+    panels,
+    points,
+    scatter,
+    slider,
+    stacked,
+)
 from morpho_utils.charts.paths import arrows, atlas, person_paths
 
 __all__ = [
@@ -15,6 +24,7 @@ __all__ = [
     "histogram",
     "intervals",
     "lines",
+    "over",
     "panels",
     "person_paths",
     "points",

@@ -64,6 +64,12 @@ def scatter(table: pd.DataFrame, by: str | None = None, *, title: str | None = N
     )
 
 
+def over(backdrop: pd.DataFrame, table: pd.DataFrame, by: str) -> alt.LayerChart:
+    """Draw people, coloured by a column, over a pale map."""
+    frame = axes(pd.concat([backdrop[["x", "y"]], table[["x", "y"]]]))
+    return scatter(backdrop).encode(**frame) + scatter(table, by).encode(**frame)
+
+
 def _states(table: pd.DataFrame, state: str, by: str, size: int) -> pd.DataFrame:
     """Thin each state's map to the same rows, and rescale it to fill a common frame."""
     maps = []

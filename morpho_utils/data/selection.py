@@ -1,7 +1,7 @@
 """Choose the people and scans that an analysis uses, counting everyone who is left out."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -32,6 +32,18 @@ class Flow:
     def table(self) -> pd.DataFrame:
         """People and visits left after each step."""
         return pd.DataFrame(self._steps, columns=["step", "people", "visits", "visits left out"])
+
+
+def one_person(cohort: Cohort, subject: str) -> Cohort:
+    """Narrow a cohort to one person."""
+    own = cohort.table["subject"] == subject
+    if not own.any():
+        raise MorphoError(
+            f"There is no person {subject!r} in {cohort.name}, whose IDs look like "
+            f"{cohort.table['subject'].iloc[0]!r}. IDs are text: 007 is not 7."
+        )
+    table, details = (part[own].reset_index(drop=True) for part in (cohort.table, cohort.details))
+    return replace(cohort, table=table, details=details, truth=None)
 
 
 def first_visits(visits: pd.DataFrame) -> pd.DataFrame:

@@ -7,6 +7,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn import manifold
 
+from morpho_utils.evaluation.metrics import Estimate, correlation
+
+NAMED_REGIONS = {
+    "x": "superiorfrontal supramarginal inferiorparietal rostralmiddlefrontal caudalmiddlefrontal "
+    "superiortemporal middletemporal",
+    "y": "pericalcarine cuneus lingual entorhinal",
+}
+
 
 def sample_rows(n_rows: int, size: int, *, random_state: int = 0) -> np.ndarray:
     """Draw up to `size` row numbers without replacement, in order."""
@@ -41,3 +49,22 @@ def feature_correlations(
     """Correlate each feature (rows) with the map's axes `x` and `y` (columns)."""
     table = pd.DataFrame(X, columns=list(features)).loc[:, lambda values: values.std() > 0]
     return pd.DataFrame({n: table.corrwith(pd.Series(embedding[:, i])) for i, n in enumerate("xy")})
+
+
+def region_correlations(
+    X: np.ndarray, points: pd.DataFrame, features: Sequence[str]
+) -> dict[str, Estimate]:
+    """Correlate the regions that Lamontagne-Caron 2023 name with the axis that they name them for.
+
+    Hemispheres are averaged. Axis 1 has no natural direction, so it is turned to make each
+    correlation positive. `points` has `subject`, `x` and `y`, row for row with X.
+    """
+    found = {}
+    for number, (axis, regions) in enumerate(NAMED_REGIONS.items()):
+        for region in regions.split():
+            if sides := [i for i, name in enumerate(features) if f"_{region}_thickness" in name]:
+                values, position = X[:, sides].mean(axis=1), points[axis].to_numpy()
+                sign = np.sign(values @ (position - position.mean())) if number else 1
+                r = correlation(values, sign * position, groups=points["subject"])
+                found[f"r_axis{number}_{region}"] = r
+    return found

@@ -89,16 +89,21 @@ def slope_model(
     difference : Estimate
         How much faster the true group moves, per year.
     """
-    from statsmodels.regression.mixed_linear_model import MixedLM
+    from statsmodels.regression.mixed_linear_model import MixedLM, MixedLMParams
 
     years, member = scans["years"].to_numpy(float), scans[group].to_numpy(float)
     unit = float(scans[column].std())  # the optimiser works best on values near one
     design = np.column_stack([np.ones(len(scans)), member, years, member * years])
     people = pd.factorize(scans["subject"])[0]
     model = MixedLM(scans[column].to_numpy(float) / unit, design, people, exog_re=design[:, [0, 2]])
+    # From statsmodels' default start, gradient methods can stop early and inflate the errors.
+    lines = line_fits(scans, column)
+    noise = max(2 * lines["residual"].var(), 1e-4 * unit**2)
+    variances = np.array([unit**2, max(lines["slope"].var() / 4, 1e-3 * noise)]) / noise
+    start = MixedLMParams.from_components(np.zeros(4), np.diag(variances))
     with warnings.catch_warnings(record=True):  # trial steps warn; the final state is reported
         warnings.simplefilter("always")
-        fitted = model.fit(method=["lbfgs", "powell"])
+        fitted = model.fit(start, method=["bfgs", "cg", "powell"])
     if not fitted.converged:
         logging.getLogger("morpho").warning("The mixed model did not converge: read it with care.")
     limits = fitted.conf_int()[:4] * unit

@@ -94,7 +94,8 @@ def run_notebook(
         if shareable:
             renderings.keep_shareable(executed, provenance["parameters"])
         (staging / "notebook.ipynb").write_text(nbformat.v4.writes(executed), encoding="utf-8")
-        page = pages.report(executed, renderings.title(executed), summary)
+        has_people = (staging / "people").exists()
+        page = pages.report(executed, renderings.title(executed), summary, has_people=has_people)
         (staging / "report.html").write_text(page, encoding="utf-8")
         written = sorted(path for path in staging.rglob("*") if path.is_file())
         provenance["fingerprint"] = fingerprint

@@ -111,7 +111,7 @@ def results_table(summary: dict[str, Any]) -> str:
     return templates().get_template("results.html").render(summary)
 
 
-def report(notebook: Any, title: str, summary: dict[str, Any]) -> str:
+def report(notebook: Any, title: str, summary: dict[str, Any], *, has_people: bool) -> str:
     """Render a run as one file: its results with their captions, and no code."""
     sections = [
         (heading, Markup("\n".join(map(output_html, outputs))))
@@ -119,4 +119,6 @@ def report(notebook: Any, title: str, summary: dict[str, Any]) -> str:
     ]
     page = templates().get_template("report.html")
     script = Markup(scripts().replace("</script", "<\\/script").replace("<!--", "<\\!--"))
-    return page.render(summary, title=title, sections=sections, script=script)
+    return page.render(
+        summary, title=title, sections=sections, script=script, has_people=has_people
+    )

@@ -61,6 +61,8 @@ class Run:
         self.shareable = os.environ.get("MORPHO_SHAREABLE") == "1"
         self.private = False
         self.cohorts: list[Cohort] = []
+        self.maps: list[tuple[dict[str, str], str]] = []
+        self.banners: list[tuple[str, str]] = []
         self.results: dict[str, Estimate] = {}
         self.meanings: dict[str, str] = {}
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -80,13 +82,14 @@ class Run:
             privacy.make_private(self.folder)
             self._banner(
                 "private",
-                "**Private.** This folder holds participant-level data: its figures carry their "
-                "points, and a saved map holds its training rows. Do not publish it. "
+                "**Private.** This page and its folder hold participant-level data, even inside "
+                "figures and saved maps. Do not publish them. "
                 "`morpho run --shareable` makes a version with aggregates only.",
             )
         self.private = True
 
     def _banner(self, kind: str, text: str) -> None:
+        self.banners.append((kind, text))
         self._show(f'<div class="morpho-banner {kind}">{markdown(text)}</div>', True, role="banner")
 
     def uses(self, *cohorts: Cohort) -> None:
@@ -104,6 +107,23 @@ class Run:
                 f"{'' if cohort.kind == 'restricted' else cohort.credit}",
             )
 
+    def uses_map(self, about: Mapping[str, Any], file: str = "") -> None:
+        """Record a saved map by its `about`, and show what kind of data it rests on."""
+        kinds = dict(about["cohorts"])
+        digest = hashlib.sha256(Path(file).expanduser().read_bytes()).hexdigest() if file else ""
+        self.maps.append((kinds, digest))
+        if "restricted" in kinds.values():
+            self.mark_private()
+        if "simulated" in kinds.values():
+            warning = (
+                "It rests on invented people, so its places and risks say nothing of real ones."
+            )
+            self._banner("simulated", f"**Simulated map.** {warning} {about['credit']}")
+        else:
+            self._banner(
+                "open", f"**Map of real people** ({plain(', '.join(kinds))}). {about['credit']}"
+            )
+
     def label(self, *cohorts: Cohort) -> str:
         """Say what these cohorts are, or by default all that the run uses, to end a caption."""
         names: dict[str, list[str]] = {}
@@ -112,6 +132,8 @@ class Run:
         words = {"simulated": "simulated data", "open": "real data ({})", "restricted": "your data"}
         parts = [words[kind].format(", ".join(dict.fromkeys(n))) for kind, n in names.items()]
         text = " and ".join(parts)
+        if not cohorts and any("simulated" in kinds.values() for kinds, _ in self.maps):
+            text += " on a simulated map"
         return text[:1].upper() + text[1:]
 
     def setting(self, name: str, cohort: Cohort, otherwise: Any) -> Any:
@@ -183,8 +205,12 @@ class Run:
         display({MIME: spec, "text/plain": alt}, metadata={"morpho": facts}, raw=True)
         self._show(f"<p>{facts['caption']}</p>", shared, role="caption")
 
-    def result(self, name: str, estimate: Estimate, meaning: str) -> Estimate:
-        """Record an estimate in `results.json`, with what it measures, and return it."""
+    def page(self, content: str) -> None:
+        """Show HTML that one of our templates made. It is never shared."""
+        self._show(content, False)
+
+    def result(self, name: str, estimate: Estimate, meaning: str = "") -> Estimate:
+        """Record an estimate in `results.json`. One with a `meaning` also heads the report."""
         if not self.shareable or estimate.people >= privacy.SMALLEST:
             self.results[name], self.meanings[name] = estimate, meaning
         return estimate
@@ -197,7 +223,7 @@ class Run:
     def _public(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
         own = [*PATH_PARAMETERS, "subject"] if self.shareable else []
         return {
-            name: "(private)" if name in own and value not in ("", *entries()) else value
+            name: "(private)" if name in own and value not in ("", "none", *entries()) else value
             for name, value in parameters.items()
         }
 
@@ -205,7 +231,9 @@ class Run:
         """Write `results.json` and `methods.md`. `methods` says what was done, with DOIs."""
         parameters, libraries = self._public(self.parameters), versions()
         settings = ", ".join(
-            f"{name} = {value}" for name, value in parameters.items() if name not in PATH_PARAMETERS
+            plain(f"{name} = {value}")
+            for name, value in parameters.items()
+            if name not in PATH_PARAMETERS and value != ""
         )
         data = "; ".join(
             f"{c.name} ({LABELS[c.kind].lower()}; {self.count(c.n_people)} people, "
@@ -214,7 +242,7 @@ class Run:
         )
         named = ("morpho", "python", "scikit-learn", "statsmodels", "umap-learn", "opentsne")
         paragraph = (
-            f"{methods} {f'Data: {data}. ' if data else ''}Parameters: {plain(settings)}. "
+            f"{methods} {f'Data: {data}. ' if data else ''}Parameters: {settings or 'none'}. "
             f"Software: {', '.join(f'{name} {libraries[name]}' for name in named)}."
         )
         (self.folder / "methods.md").write_text(paragraph + "\n", encoding="utf-8")
@@ -224,6 +252,7 @@ class Run:
             "parameters": parameters,
             "data": self.label(),
             "cohorts": {c.name: c.kind for c in self.cohorts},
+            "maps": [{"cohorts": kinds, "sha256": digest} for kinds, digest in self.maps],
             "private": self.private and not self.shareable,
             "shareable": self.shareable,
             "meanings": self.meanings,
