@@ -11,6 +11,7 @@ from morpho_utils.data import selection
 from morpho_utils.data.brain_features import brain_features, hippocampal_volume
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.errors import MorphoError, suggest
+from morpho_utils.evaluation import metrics
 from morpho_utils.evaluation.splits import person_folds
 from morpho_utils.methods.calibrated_svm import CalibratedSVM
 from morpho_utils.methods.lle import LLEMap
@@ -24,6 +25,7 @@ MODELS = {
     "pca_full": "PCA + full features",
     "full": "Full features",
 }
+LABELS = MODELS | {"hippocampus": "Hippocampal volume alone"}
 AS_PUBLISHED: dict[str, Any] = {"hold_out_people": False, "screen_inside": False, "icv": "all"}
 
 
@@ -68,6 +70,8 @@ def template_data(
             )
     else:
         names = selection.map_features(cohort, features)
+    for name in {"visit", "case", "role"} & set(names):
+        raise MorphoError(f"A feature cannot be called {name!r} here. Rename that column.")
     flow = selection.usable(cohort, names, min_age=min_age)
     if "qc" in flow.visits:
         flow.keep("Not only a partial pass", ~flow.visits["qc"].isin(["Partial"]))
@@ -146,8 +150,9 @@ def held_out_scores(
     -------
     DataFrame
         The scored rows, on the index of `scans`: `subject`, `role`, `case` and each model's
-        probability. Where there are hippocampi, `hippocampus` is minus their volume, over head
-        size unless `icv` is "none".
+        probability. With "lle" and "full", `blended` mixes the neighbours' probabilities by LLE's
+        weights. Where there are hippocampi, `hippocampus` is minus their volume, over head size
+        unless `icv` is "none".
     """
     for model in set(models) - set(MODELS):
         raise MorphoError(f"There is no model {model!r}. {suggest(model, MODELS)}")
@@ -178,12 +183,38 @@ def held_out_scores(
             continue
         scaler, y = outside or screened(train), train["case"].to_numpy()
         lle = LLEMap(n_neighbors=n_neighbors, random_state=random_state)
-        inputs = _inputs(scaler.transform(train), y, scaler.transform(test), models, lle)
-        svm = CalibratedSVM(random_state=random_state)
-        found = {m: svm.fit(X[: len(y)], y).predict_proba(X[len(y) :]) for m, X in inputs.items()}
-        parts.append(pd.DataFrame({m: p[:, 1] for m, p in found.items()}, index=test.index))
+        new, svm = scaler.transform(test), CalibratedSVM(random_state=random_state)
+        inputs = _inputs(scaler.transform(train), y, new, models, lle)
+        found = {m: svm.fit(X[: len(y)], y).predict_proba(X)[:, 1] for m, X in inputs.items()}
+        part = pd.DataFrame({m: p[len(y) :] for m, p in found.items()}, index=test.index)
+        if "lle" in models and "full" in models:
+            part["blended"] = lle.interpolate(new, found["full"][: len(y)])
+        parts.append(part)
     scores = tested[["subject", "role", "case"]].join(pd.concat(parts))
     if (volume := hippocampal_volume(tested)) is not None:
         volume = volume if icv == "none" else volume / tested["eTIV"]
         scores["hippocampus"] = -volume.fillna(volume.median())
     return scores
+
+
+def roc_curves(scores: pd.DataFrame) -> pd.DataFrame:
+    """Trace each model's ROC curve from `held_out_scores`, for `charts.roc`."""
+    grid = np.linspace(0, 1, 201)
+    curves = (
+        pd.DataFrame(
+            {
+                "model": label,
+                "false_positive_rate": np.r_[0, grid],
+                "sensitivity": np.r_[0, metrics.roc_points(scores["case"], scores[name], grid)],
+            }
+        )
+        for name, label in LABELS.items()
+        if name in scores
+    )
+    return pd.concat(curves, ignore_index=True)
+
+
+def aucs(scores: pd.DataFrame) -> dict[str, metrics.Estimate]:
+    """Estimate the AUC of each model in `held_out_scores`, resampling people."""
+    y, people = scores["case"], scores["subject"]
+    return {name: metrics.auc(y, scores[name], groups=people) for name in LABELS if name in scores}

@@ -12,6 +12,7 @@ from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from morpho_utils.methods.neighbors import find_neighbors, query_neighbors
+from morpho_utils.methods.umap_map import PCAMap
 
 
 def reconstruction_weights(
@@ -56,11 +57,10 @@ def _best_rebuilt(indices: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return eigsh(inverse, k=2, v0=start, tol=1e-10)[1][:, ::-1] * np.sqrt(n_rows)
 
 
-def _oriented(layout: np.ndarray, y: ArrayLike | None) -> np.ndarray:
-    """Turn a layout so that `y` rises to the right, and flip it so that a V opens upward."""
-    rise = np.array([(layout[:, 0] ** 3).sum(), 0])
-    if y is not None and len(np.unique(np.asarray(y))) > 1:
-        rise = np.unique(np.asarray(y), return_inverse=True)[1] @ layout
+def _oriented(layout: np.ndarray, rows: np.ndarray, y: ArrayLike | None) -> np.ndarray:
+    """Turn a layout so that the data's main gradient runs to the right and a V opens upward."""
+    labels = None if y is None else np.unique(np.asarray(y), return_inverse=True)[1]
+    rise = PCAMap(n_components=1).fit(rows, labels).embedding_[:, 0] @ layout
     angle = np.arctan2(rise[1], rise[0])
     across, up = (layout @ [[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]).T
     return np.column_stack([across, up if across**2 @ up >= 0 else -up])
@@ -99,7 +99,7 @@ class LLEMap(TransformerMixin, BaseEstimator):
     def fit(
         self, X: ArrayLike, y: ArrayLike | None = None, *, groups: ArrayLike | None = None
     ) -> Self:
-        """Fit the map. `y` only turns it, so that higher labels lie to the right."""
+        """Fit the map. `y` only flips it, so that higher labels lie to the right."""
         rows = validate_data(self, X, dtype=np.float64, ensure_min_samples=4)
         order = np.random.default_rng(self.random_state).permutation(len(rows))
         self.anchors_, rest = np.sort(order[: self.max_rows]), order[self.max_rows :]
@@ -109,7 +109,7 @@ class LLEMap(TransformerMixin, BaseEstimator):
         layout = _best_rebuilt(indices, reconstruction_weights(self.rows_, self.rows_, indices))
         labels = None if y is None else np.asarray(y)[self.anchors_]
         self.embedding_ = np.zeros((len(rows), 2))
-        self.embedding_[self.anchors_] = _oriented(layout, labels)
+        self.embedding_[self.anchors_] = _oriented(layout, self.rows_, labels)
         if len(rest):
             self.embedding_[rest] = self.interpolate(rows[rest], self.embedding_)
         return self

@@ -1,0 +1,114 @@
+"""The LLE template at the paper's size: five tuned SVMs under both protocols, and the placement.
+
+Run with `python benchmarks/lle.py [SCALE]`.
+"""
+
+import sys
+from time import perf_counter
+
+import numpy as np
+import pandas as pd
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.decomposition import PCA
+from sklearn.feature_selection import f_classif
+from sklearn.manifold import LocallyLinearEmbedding, trustworthiness
+from sklearn.metrics import brier_score_loss, roc_auc_score
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from morpho_utils.data.brain_features import is_volume
+from morpho_utils.data.simulate import simulate
+from morpho_utils.evaluation.template_validation import (
+    AS_PUBLISHED,
+    MODELS,
+    TemplateData,
+    held_out_scores,
+    template_data,
+)
+from morpho_utils.methods.calibrated_svm import COSTS, SHARPNESS
+from morpho_utils.methods.lle import LLEMap
+from morpho_utils.methods.screening import ICCScreen, ScaledFeatures
+
+PEOPLE = 562
+
+
+def data(scale: float = 1) -> TemplateData:
+    """Simulate a study of the paper's size, times `scale`."""
+    return template_data(simulate("simulated", n_people=round(PEOPLE * scale)))
+
+
+def _quality(
+    sound: pd.DataFrame, published: pd.DataFrame, X: np.ndarray, layout: np.ndarray
+) -> dict[str, float]:
+    return {
+        **{f"auc_{m}": roc_auc_score(sound["case"], sound[m]) for m in ("full", "lle", "pca")},
+        "auc_full_as_published": roc_auc_score(published["case"], published["full"]),
+        "auc_lle_as_published": roc_auc_score(published["case"], published["lle"]),
+        "brier_full": brier_score_loss(sound["case"], sound["full"]),
+        "trustworthiness": trustworthiness(X[:2000], layout[:2000], n_neighbors=15),
+    }
+
+
+def ours(data: TemplateData) -> dict[str, float]:
+    """Run the analysis as the notebook does."""
+    scans, first = data.scans, data.scans[data.scans["role"] == "first"]
+    sound = held_out_scores(scans, data.features)
+    published = held_out_scores(scans, data.features, **AS_PUBLISHED)
+    scaler = ScaledFeatures(data.features).fit(first)
+    screen = ICCScreen().fit(scaler.transform(first), first["case"])
+    X = screen.transform(scaler.transform(first))
+    lle = LLEMap().fit(X, first["case"])
+    lle.transform(screen.transform(scaler.transform(scans)))
+    return _quality(sound, published, X, lle.embedding_)
+
+
+def _screened(fractions: pd.DataFrame, y: pd.Series) -> pd.DataFrame:
+    """Scale and screen on the rows of `y`, and return every row."""
+    fractions = fractions.fillna(fractions.loc[y.index].mean())
+    z = StandardScaler().set_output(transform="pandas").fit(fractions.loc[y.index])
+    f = f_classif(fractions.loc[y.index], y)[0]
+    size = len(y) - (y.value_counts() ** 2).sum() / len(y)
+    return z.transform(fractions).loc[:, (f - 1) / (f + size - 1) >= 0.1]
+
+
+def _five_models(z: pd.DataFrame, y: pd.Series, test: pd.Series) -> pd.DataFrame:
+    X, new = z.loc[y.index].to_numpy(), z.loc[test.index].to_numpy()
+    blocks = {"full": (X, new)}
+    for name, model in (("lle", LocallyLinearEmbedding(n_neighbors=16)), ("pca", PCA(2))):
+        fitted = model.set_params(random_state=0).fit_transform(X)
+        blocks[name] = (fitted / fitted.std(axis=0), model.transform(new) / fitted.std(axis=0))
+    scores = test.to_frame()
+    for name in MODELS:
+        X, new = (np.hstack([blocks[part][side] for part in name.split("_")]) for side in (0, 1))
+        grid = {"C": COSTS, "gamma": np.array(SHARPNESS) / (X.shape[1] * X.var())}
+        search = GridSearchCV(SVC(), grid, scoring="roc_auc", cv=10, refit=False).fit(X, y)
+        svm = CalibratedClassifierCV(SVC(**search.best_params_), ensemble=False).fit(X, y)
+        scores[name] = svm.predict_proba(new)[:, 1]
+    return scores
+
+
+def baseline(data: TemplateData) -> dict[str, float]:
+    """Run the same analysis, on the same grid and outer folds, with stock scikit-learn."""
+    scans, volumes = data.scans, list(filter(is_volume, data.features))
+    y, later = (scans.loc[scans["role"] == role, "case"] for role in ("first", "later"))
+    all_divided = scans[data.features].div(scans["eTIV"], axis="index")
+    fractions = scans[data.features].assign(**all_divided[volumes])
+    folds = []
+    for train, test in StratifiedKFold(10, shuffle=True, random_state=0).split(y, y):
+        z = _screened(fractions.loc[y.index], y.iloc[train])
+        folds.append(_five_models(z, y.iloc[train], y.iloc[test]))
+    published = _five_models(_screened(all_divided, pd.concat([y, later])), y, later)
+    z = _screened(fractions, y)
+    X = z.loc[y.index].to_numpy()
+    lle = LocallyLinearEmbedding(n_neighbors=16, random_state=0).fit(X)
+    lle.transform(z.to_numpy())
+    return _quality(pd.concat(folds), published, X, lle.embedding_)
+
+
+if __name__ == "__main__":
+    study = data(float(sys.argv[1]) if len(sys.argv) > 1 else 1)
+    for analysis in (ours, baseline):
+        start = perf_counter()
+        quality = {name: round(float(value), 3) for name, value in analysis(study).items()}
+        print(f"{analysis.__name__}: {perf_counter() - start:.1f} s, {quality}", flush=True)

@@ -1,0 +1,67 @@
+"""Read each person's path over the template (Seo 2019, Results).
+
+Tables here have `subject`, `years`, `diagnosis`, `x`, `y` and `probability`, in time order.
+"""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from morpho_utils.evaluation.movement import line_fits, scan_noise
+
+MIN_YEARS = 0.5
+
+
+def readings(scans: pd.DataFrame, template_x: ArrayLike) -> pd.DataFrame:
+    """Give the paper's four readings, one row per person. The paper makes them by eye.
+
+    Returns
+    -------
+    DataFrame
+        `scans`; the last scan's `location` (the share of the template to its left) and
+        `probability`; the `rate` along axis 0 per year, missing under six months of follow-up;
+        and the `direction`, which is "right" or "left" only if the rate is more than 1.96 times
+        what scan-to-scan noise would give. Where noise cannot be measured, it is "unclear".
+    """
+    people = scans.groupby("subject", sort=False)
+    last, ranked = people[["x", "probability"]].last(), np.sort(np.asarray(template_x))
+    followed = people["years"].last() - people["years"].first() >= MIN_YEARS
+    rate = line_fits(scans)["slope"].groupby(scans["subject"], sort=False).first().where(followed)
+    noise = scan_noise(scans)[0]
+    spread = np.sqrt(people["years"].var(ddof=0) * people.size())
+    clear = rate.abs() * spread > 1.96 * (np.inf if noise is None else noise[0])
+    direction = np.select(
+        [~followed, ~clear, rate > 0], ["not followed", "unclear", "right"], "left"
+    )
+    return pd.DataFrame(
+        {
+            "scans": people.size(),
+            "location": np.searchsorted(ranked, last["x"]) / len(ranked),
+            "probability": last["probability"],
+            "direction": direction,
+            "rate": rate,
+        }
+    ).reset_index()
+
+
+def outcomes(scans: pd.DataFrame, start: str, end: str) -> pd.Series:
+    """Label each person who starts at stage `start`, and is diagnosed again six months on or later.
+
+    A "Converter" is at `end` or worse at their last diagnosis; the rest are "Stable".
+    """
+    known = scans.dropna(subset="diagnosis").groupby("subject", sort=False)[["diagnosis", "years"]]
+    first, last = known.first(), known.last()
+    eligible = (first["diagnosis"] == start) & (last["years"] - first["years"] >= MIN_YEARS)
+    return (last["diagnosis"] >= end)[eligible].map({True: "Converter", False: "Stable"})
+
+
+def examples(people: pd.DataFrame, n_people: int) -> list[str]:
+    """Choose well-followed people from `readings` at evenly spaced ranks of rate, slowest first.
+
+    A rule, so that nobody is shown because their path looks good.
+    """
+    people = people.dropna(subset="rate")
+    enough = min(5, people["scans"].nlargest(n_people).min())
+    ranked = people[people["scans"] >= enough].sort_values("rate")["subject"]
+    n_people = min(n_people, len(ranked))
+    return ranked.iloc[((np.arange(n_people) + 0.5) * len(ranked) // n_people).astype(int)].tolist()
