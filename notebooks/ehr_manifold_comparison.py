@@ -251,26 +251,25 @@ run.figure(
 # which clusters and transitions agree. Its *adjusted* form subtracts what chance would score.
 
 # %%
-from morpho_utils.evaluation.density import dbscan, dbscan_grid
+from morpho_utils.evaluation.density import best_setting, dbscan, dbscan_grid
 
 grids = [cache.cached(dbscan_grid)(points, y).assign(map=name) for name, points in flat.items()]
-grid = pd.concat(grids, ignore_index=True)
-best = grid.loc[grid.groupby("map", sort=False)["rand"].idxmax()].set_index("map")
+best = pd.concat(map(best_setting, grids)).set_index("map")
 (islands,) = dbscan(maps["t-SNE"], best["radius"]["t-SNE"], [best["min_samples"]["t-SNE"]])
 
 # %% tags=["plot"]
 from sklearn.metrics import adjusted_rand_score
 
-run.table(grid, "dbscan_grid", share=True)
+run.table(pd.concat(grids), "dbscan_grid", share=True)
 run.table(
     best.drop(columns=["n_neighbors", "radius", "min_samples"]).reset_index(),
     "dbscan_best",
-    "As published: each map's best Rand index over the grid, with the share of visits called noise. "
+    "As published: each map's setting with the best Rand index. Noise is a share of visits. "
     "`tables/dbscan_grid.csv` has every setting.",
     share=True,
 )
 run.say(
-    f"On the t-SNE map the Rand index reaches {best['rand']['t-SNE']:.2f}; the paper reports 0.6 on "
+    f"On t-SNE the Rand index reaches {best['rand']['t-SNE']:.2f}; the paper reports 0.6 on "
     f"ADNI. Adjusted for chance, the clusters' agreement with the transition is "
     f"{best['adjusted_rand']['t-SNE']:z.2f}. Leaving noise aside, their adjusted agreement with "
     f"*whose visit it is* comes to "
@@ -318,10 +317,10 @@ else:
 
 # %% [markdown] report="Classification, as published"
 # Next, a support vector machine (SVM) learns the transition from positions on each map. Its radial
-# kernel lets nearby training visits decide. The paper does not say how near, so we narrow the
-# kernel for as long as that helps within the training rows. Nor does it say what its 80/20 split
-# divides. Its rows are visits, so we split those. For speed, our SVM merges training points that
-# nearly coincide, and samples them beyond 6,000.
+# kernel lets nearby training visits decide. The paper does not say how near, so we choose among
+# four widths within the training rows. Nor does it say what its 80/20 split divides. Its rows are
+# visits, so we split those. For speed, our SVM merges training points that nearly coincide, and
+# samples them beyond 6,000.
 
 # %%
 tuned_svm = cache.cached(classification.tuned_svm)
@@ -338,7 +337,7 @@ table = metrics.estimates_table(published, name="map").rename(columns={"value": 
 run.table(
     table.join(scores.drop(columns="accuracy")).sort_values("accuracy", ascending=False),
     "svm_as_published",
-    "As published: scores on held-out *visits*, with a 95% interval for accuracy. Precision, recall "
+    "As published: scores on held-out *visits*, with accuracy's 95% interval. Precision, recall "
     "and F1 weigh the classes by size.",
     share=True,
 )
@@ -389,7 +388,7 @@ leak = run.result(
 )
 run.say(
     f"With meaningless labels, splitting visits gives an accuracy of **{leak}**, where guessing "
-    f"gives {commonest:.2f}. Anything above guessing is recognition of the person. With people held "
+    f"gives {commonest:.2f}. Any excess is recognition of the person. With people held "
     f"out, the same labels score {control['Shuffled labels, people held out'].value:.2f}.",
     share=True,
 )
@@ -459,10 +458,10 @@ for key, name in [
 ]:
     run.result(f"{key}_balanced_accuracy", sound[name], f"Balanced accuracy in new people: {name}")
 run.say(
-    f"In new people, t-SNE's balanced accuracy is **{sound['t-SNE']}**. All the features with no map "
+    f"In new people, t-SNE's balanced accuracy is **{sound['t-SNE']}**. The features with no map "
     f"give {sound['All features, no map'].value:.2f}, and assuming that nothing changed gives "
-    f"{sound['Diagnosis unchanged'].value:.2f}. That rule is told the baseline diagnosis, which the "
-    "SVMs are not.",
+    f"{sound['Diagnosis unchanged'].value:.2f}. That rule knows the baseline diagnosis, which the "
+    "SVMs do not.",
     share=True,
 )
 
@@ -476,6 +475,7 @@ cells = classification.confusion(*outcomes, groups=person[test])
 cells = cells.assign(
     **{c: cells[c].str.replace("Dementia", "Dem") for c in ("actual", "predicted")}
 )
+order = altair.Scale(domain=cells["actual"].unique().tolist())
 run.figure(
     charts.heatmap(
         cells,
@@ -483,7 +483,7 @@ run.figure(
         "actual",
         "share",
         number_format=".0%",
-    ),
+    ).encode(x=altair.X(scale=order), y=altair.Y(scale=order)),
     "What the SVM on the t-SNE map calls each transition, in held-out people.",
     alt="A grid of actual against predicted transitions, with the share of visits in each cell.",
     share=True,
@@ -543,7 +543,7 @@ quality = cache.cached(map_quality)(Z[test][last], seven)
 run.table(
     quality,
     "map_quality",
-    f"The seven maps, best average rank first, on {run.count(last.sum())} held-out people.",
+    f"The seven maps, most trustworthy first, on {run.count(last.sum())} held-out people.",
     share=True,
 )
 winners = quality.set_index("map").idxmax()
@@ -564,43 +564,48 @@ run.say(
 # much each subgroup overlaps itself when people are resampled, must reach 0.75 (Hennig 2007).
 #
 # We search the regional anatomy, where the cohort has it, because published subtypes are patterns
-# of atrophy; otherwise we search the record. As a control, the same search runs on a simulated
+# of atrophy; we search the record too. As a control, the same search runs on a simulated
 # cohort that is known to have no subgroups.
 
 # %%
+search = cache.cached(subgroups.find_subgroups)
 stage = run.setting("subgroup_stage", study, visits["diagnosis"].max())
-regional = subgroups.anatomy(study.features)
-null = load_cohort("simulated-null")
 candidates = {
-    "Regional anatomy": subgroups.index_visits(visits, stage, regional),
+    "Regional anatomy": subgroups.index_visits(visits, stage, subgroups.anatomy(study.features)),
     "The record": subgroups.index_visits(visits, stage, columns),
-    "Simulated control": subgroups.index_visits(
-        null.visits, "Dementia", subgroups.anatomy(null.features)
-    ),
 }
 searches = {
-    name: cache.cached(subgroups.find_subgroups)(
-        rows, max_groups=n_clusters, random_state=random_state
-    )
+    name: search(rows, max_groups=n_clusters, random_state=random_state)
     for name, rows in candidates.items()
     if subgroups.can_be_divided(rows)
 }
-source, groups = next(iter(searches.items()))
+source, groups = next(iter(searches.items()), (None, None))
+
+null = load_cohort("simulated-null")
+nothing = search(subgroups.index_visits(null.visits, "Dementia", subgroups.anatomy(null.features)))
 
 # %% tags=["plot"]
-run.table(
-    pd.DataFrame({"searched": name, **found.summary()} for name, found in searches.items()),
-    "subgroup_search",
-    f"Searches among people at their first visit with {stage}. The control row is always simulated.",
-    share=True,
-)
-if source == "Simulated control":
-    run.say(
-        f"This cohort was not searched: that needs {subgroups.MIN_PEOPLE} people with {stage} and "
-        "three measurements that are nearly complete and continuous.",
+if groups:
+    run.table(
+        pd.DataFrame({"searched": name, **one.summary()} for name, one in searches.items()),
+        "subgroup_search",
+        f"The best division of people at their first visit with {stage}. Subgroups are claimed if "
+        "the evidence exceeds 10 and the stability reaches 0.75.",
         share=True,
     )
-elif groups.found:
+else:
+    run.say(
+        f"This cohort was not searched: that needs {subgroups.MIN_PEOPLE} people with {stage} and "
+        "three measurements that are continuous and mostly present.",
+        share=True,
+    )
+run.say(
+    f"As a control, in {len(nothing.labels):,} simulated people with no subgroups the evidence is "
+    f"{nothing.evidence:.0f} and the stability {nothing.stability:.2f}. The verdict is "
+    f"**{nothing.summary()['verdict']}**.",
+    share=True,
+)
+if groups and groups.found:
     widest = (groups.profile.max(axis="columns") - groups.profile.min(axis="columns")).nlargest(12)
     profile = groups.profile.loc[widest.index].sort_values(1).add_prefix("Subgroup ")
     profile = profile.reset_index(names="measure").melt("measure", var_name="subgroup")
@@ -616,19 +621,22 @@ elif groups.found:
     )
 
 # %% [markdown]
+# A verdict of "none" does not prove that there are none: the record holds few brain regions, and
+# the patterns may be too faint in it.
+#
 # The test is something that did not make the subgroups: how fast a score changes *after* that
 # visit. On simulated people we can also look up the truth, because the simulator planted two
 # patterns. One strikes the hippocampus, and the other the outer cortex and runs faster.
 
 # %%
-decline = pd.DataFrame(index=groups.labels.index)
-if score and source != "Simulated control":
-    decline = subgroups.later_slopes(visits, candidates[source], score).to_frame()
-later = kruskal_table(decline, groups.labels)
+later = pd.DataFrame()
+if groups and score:
+    decline = subgroups.later_slopes(visits, candidates[source], score)
+    later = kruskal_table(decline.to_frame(), groups.labels)
 
 # %% tags=["plot"]
 if len(later):
-    slopes = decline.iloc[:, 0].dropna().groupby(groups.labels)
+    slopes = decline.dropna().groupby(groups.labels)
     rates = {f"Subgroup {number:.0f}": metrics.mean(values) for number, values in slopes}
     run.table(
         metrics.estimates_table(rates, name="subgroup").rename(columns={"value": "change a year"}),
@@ -636,7 +644,7 @@ if len(later):
         f"Later change in {plain(score)}, with 95% intervals.",
         share=True,
     )
-    run.table(dunn_table(decline.iloc[:, 0], groups.labels), "later_decline_pairs")
+    run.table(dunn_table(decline, groups.labels), "later_decline_pairs")
     row = later.iloc[0]
     verdict = "passed" if groups.found else "**did not pass**, so no subgroups are claimed"
     run.say(
@@ -650,11 +658,7 @@ else:
         "Later decline was not tested: that needs a search, an `outcome` and later visits.",
         share=True,
     )
-if (
-    source != "Simulated control"
-    and study.truth is not None
-    and study.truth["pattern"].nunique() > 1
-):
+if groups and study.truth is not None and study.truth["pattern"].nunique() > 1:
     pattern = study.truth["pattern"]
     run.say(
         "The adjusted Rand index with the planted patterns is "
@@ -694,14 +698,14 @@ run.save_map(
     )
 )
 run.finish(
-    "Visit records were embedded by PCA, landmark MDS, landmark Isomap, spectral embedding, t-SNE, "
-    "UMAP and a sparse denoising autoencoder, after van der Haar et al. (2023, "
-    "doi:10.1038/s41598-023-37569-0). Results marked as published fill gaps in both directions and "
-    "hold out visits. For the others, gaps were filled from the past only, a third of the people "
-    "were held out from all fitting and placed on the maps, and a class-weighted RBF SVM (on merged "
-    "or sampled rows above 1,000) was scored by balanced accuracy. Intervals resample held-out "
-    "people. Subgroups were sought with Gaussian mixtures on one visit per person, checked by "
-    "resampling, and tested on later decline."
+    "Visit records were embedded by PCA, landmark MDS, landmark Isomap, spectral embedding, "
+    "t-SNE, UMAP and a sparse denoising autoencoder, after van der Haar et al. (2023, "
+    "doi:10.1038/s41598-023-37569-0). Results marked as published fill gaps in both directions "
+    "and hold out visits. For the others, gaps were filled from the past only, a third of the "
+    "people were held out from all fitting and placed on the maps, and a class-weighted RBF SVM "
+    "(on merged or sampled rows above 1,000) was scored by balanced accuracy. Intervals resample "
+    "held-out people. Subgroups were sought with Gaussian mixtures on one visit per person, "
+    "checked by resampling, and tested on later decline."
 )
 
 # %% [markdown] tags=["exercise"]
@@ -740,8 +744,10 @@ wide_accuracy = wide.score(xy[held], shuffled[held])
 # split, though, and any search for the best settings will find it.
 
 # %% tags=["check"]
-guessing = np.mean(shuffled[held] == pd.Series(shuffled[learn]).mode()[0])
-check(wide_accuracy, guessing, tolerance=0.08, hint="Fit and score on the shuffled labels.")
+from morpho_utils.methods.kernel_svm import KernelSVM
+
+expected = KernelSVM().fit(xy[learn], shuffled[learn]).score(xy[held], shuffled[held])
+check(wide_accuracy, expected, tolerance=0.02, hint="Fit and score on the shuffled labels.")
 
 # %% [markdown] tags=["exercise"]
 # **3. Write a few lines.** Draw 600 points from one round Gaussian cloud in two dimensions, and cut

@@ -32,7 +32,7 @@ def fit_maps(maps: Mapping[str, Any], X: np.ndarray) -> dict[str, Any]:
 
 
 def map_quality(X: np.ndarray, embeddings: Mapping[str, np.ndarray]) -> pd.DataFrame:
-    """Score each embedding of X, best average rank first. 1 is perfect for all three scores.
+    """Score each embedding of X, most trustworthy first. 1 is perfect for all three scores.
 
     Returns
     -------
@@ -52,5 +52,4 @@ def map_quality(X: np.ndarray, embeddings: Mapping[str, np.ndarray]) -> pd.DataF
         }
         for name, points in embeddings.items()
     )
-    rank = table.drop(columns="map").rank(ascending=False).mean(axis=1)
-    return table.iloc[rank.argsort(kind="stable")].reset_index(drop=True)
+    return table.sort_values("trustworthiness", ascending=False, ignore_index=True)

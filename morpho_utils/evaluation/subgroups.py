@@ -77,7 +77,7 @@ def index_visits(visits: pd.DataFrame, stage: str, columns: Sequence[str]) -> pd
     usable = [
         name
         for name in numeric
-        if measured[name] >= 0.85 and numeric[name].value_counts(normalize=True).max() < 0.15
+        if measured[name] >= 0.75 and numeric[name].value_counts(normalize=True).max() < 0.15
     ]
     complete = at_stage.dropna(subset=usable)
     return complete.drop_duplicates("subject")[["subject", "years", "age", "sex", *usable]]

@@ -85,12 +85,14 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         self.classes_ = np.array(classes.tolist())
         self.gamma_ = float(self.sharpness / (rows.shape[1] * (rows.var() or 1)))
         class_weight = len(labels) / (len(classes) * np.bincount(labels))
+        # On many rows, stopping early halves the time and changes a few answers in a thousand.
+        tolerance = 0.001 if len(rows) <= EXACT_ROWS else 0.1
         rows, labels, weights = self._summarise(rows, labels)
         if self.balanced:
             weights = weights * class_weight[labels]
         # libsvm would recompute the kernel for each pair of classes. `max_rows` bounds its size.
         with config_context(assume_finite=True):
-            machine = SVC(C=self.C, kernel="precomputed")
+            machine = SVC(C=self.C, kernel="precomputed", tol=tolerance)
             machine.fit(self._kernel(rows, rows), labels, sample_weight=weights)
         # scikit-learn packs the pairs' coefficients, and flips their sign if there is one pair.
         sign, owner = (-1 if len(classes) == 2 else 1), labels[machine.support_]
