@@ -1,0 +1,147 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.utils import estimator_checks
+from threadpoolctl import threadpool_limits
+
+from morpho_utils import map_format
+from morpho_utils.errors import MorphoError
+from morpho_utils.methods.landmark_atlas import LandmarkAtlas
+from morpho_utils.methods.survival import HazardModel, person_periods, velocity
+
+
+def study(n=400, seed=0):
+    """Three yearly visits each; the hazard is 0.1 exp(0.8 x), and x does not change."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=n)
+    onset, exit = rng.exponential(10 * np.exp(-0.8 * x)), rng.uniform(1, 9, n)
+    visits = pd.DataFrame(
+        {
+            "subject": np.repeat(np.arange(n), 3).astype(str),
+            "years": np.tile([0.0, 1, 2], n),
+            "age": np.repeat(rng.normal(75, 6, n), 3),
+            "diagnosis": "MCI",
+            "x": np.repeat(x, 3) + rng.normal(0, 0.02, 3 * n),
+            "y": rng.normal(size=3 * n),
+        }
+    )
+    time = np.repeat(np.minimum(onset, exit), 3) - visits["years"]
+    return visits, pd.DataFrame({"time": time, "event": np.repeat(onset < exit, 3)})[time > 0]
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return HazardModel().fit(*study())
+
+
+@pytest.mark.parametrize("estimator", [HazardModel(), LandmarkAtlas()])
+@pytest.mark.parametrize(
+    "check",  # The other checks fit on plain matrices, and these take visits or paths.
+    [
+        "check_parameters_default_constructible",
+        "check_no_attributes_set_in_init",
+        "check_get_params_invariance",
+        "check_set_params",
+        "check_estimator_cloneable",
+    ],
+)
+def test_estimator_checks(estimator, check):
+    getattr(estimator_checks, check)(type(estimator).__name__, estimator)
+
+
+def test_person_periods_by_hand():
+    lines = person_periods([0.5, 1.0, 1.5, 7], [True, False, False, True], np.array([0, 1, 3.0]))
+    assert lines.to_numpy(float).tolist() == [
+        [0, 0, 1, 1],
+        [1, 0, 0, 1],
+        [2, 0, 0, 1],
+        [2, 1, 0, 0.25],
+        [3, 0, 0, 1],
+        [3, 1, 0, 1],
+    ]
+
+
+def test_velocity_skips_rescans_and_stays_within_a_person():
+    visits = pd.DataFrame(
+        {"subject": list("aaaab"), "years": [0, 0.1, 1.1, 2.1, 0], "x": [0, 1, 3, 9, 5]}
+    )
+    np.testing.assert_allclose(velocity(visits, ["x"])[:, 0], [np.nan, np.nan, 2, 4, np.nan])
+
+
+def test_without_a_penalty_it_is_the_glm_with_clustered_errors():
+    visits, outcomes = study()
+    model = HazardModel(penalties=(0,)).fit(visits, outcomes)
+    terms = model.terms(visits).loc[outcomes.index]
+    terms = ((terms - terms.mean()) / terms.std()).fillna(0).to_numpy()
+    lines = person_periods(outcomes["time"], outcomes["event"], model.edges_)
+    person = visits["subject"][outcomes.index].astype(int).to_numpy()[lines["row"]]
+    glm = sm.GLM(
+        lines["event"].astype(float),
+        np.column_stack([pd.get_dummies(lines["period"], dtype=float), terms[lines["row"]]]),
+        family=sm.families.Binomial(sm.families.links.CLogLog()),
+        offset=np.log(lines["exposure"]),
+    ).fit(method="newton", cov_type="cluster", cov_kwds={"groups": person, "use_correction": False})
+    expected = np.exp(np.column_stack([glm.params, glm.conf_int()]))[3:]
+    np.testing.assert_allclose(model.hazard_ratios().iloc[:, 1:4], expected, rtol=1e-3)
+
+
+def test_intervals_cover_the_true_risk():
+    someone = pd.DataFrame({"x": [1.0], "y": 0.0, "age": 75.0})
+    truth = 1 - np.exp(-0.3 * np.exp(0.8))
+    with threadpool_limits(1):
+        found = pd.concat(HazardModel().fit(*study(300, s)).predict(someone) for s in range(60))
+    assert found["risk"].mean() == pytest.approx(truth, abs=0.02)
+    assert ((found["low"] < truth) & (truth < found["high"])).mean() >= 0.88
+
+
+def test_inner_folds_choose_a_heavy_penalty_for_noise_and_a_light_one_for_signal():
+    visits, outcomes = study()
+    noise = pd.DataFrame(np.random.default_rng(1).normal(size=(len(visits), 30))).add_prefix("z")
+    choices = (1, 100, 10000)
+    assert HazardModel(penalties=choices).fit(visits, outcomes).penalty_ == 1
+    blind = HazardModel(list(noise), (), penalties=choices).fit(visits.join(noise), outcomes)
+    assert blind.penalty_ == 10000
+
+
+@given(st.integers(1, 11))
+def test_a_row_depends_on_no_later_row_and_no_other_person(fitted, n_rows):
+    visits = study(4, seed=5)[0]
+    whole = fitted.describe(visits)
+    pd.testing.assert_frame_equal(fitted.describe(visits[:n_rows]), whole[:n_rows])
+    pd.testing.assert_frame_equal(fitted.describe(visits[3:6]), whole[3:6])
+
+
+def test_one_scan_with_no_diagnosis(fitted):
+    row = fitted.describe(study(1)[0][:1].assign(diagnosis=np.nan)).iloc[0]
+    assert 0 < row["low"] < row["risk"] < row["high"] < 1
+    assert row["people"] == 400
+
+
+def test_no_risk_without_an_age_or_once_the_end_stage_was_reached(fitted):
+    visits = study(2)[0].assign(diagnosis=["MCI", "Dementia", None, "CN", "CN", "CN"])
+    visits.loc[4, "age"] = np.nan
+    assert fitted.describe(visits)["risk"].notna().tolist() == [1, 0, 0, 1, 0, 1]
+
+
+def test_it_survives_the_map_format(fitted, tmp_path):
+    map_format.write(tmp_path / "map.npz", {"risk": fitted})
+    loaded, visits = map_format.read(tmp_path / "map.npz")["risk"], study(3)[0]
+    pd.testing.assert_frame_equal(loaded.describe(visits), fitted.describe(visits))
+
+
+def test_no_events_is_an_error():
+    visits, outcomes = study(20)
+    with pytest.raises(MorphoError, match="Nobody reaches"):
+        HazardModel().fit(visits, outcomes.assign(event=False))
+
+
+def test_the_atlas_weighs_rows_and_counts_people():
+    paths, y, weight = [[0, 1]] * 4 + [[0, 0]], [1, 0, 0, 0, 0], [2, 1, 1, 0, 1]
+    atlas = LandmarkAtlas(n_clusters=2, length=2).fit(paths, y, weight, list("abbcd"))
+    assert atlas.describe([[0, 1]])[["risk", "people"]].iloc[0].tolist() == [0.5, 2]
+    assert atlas.risk([[1, 1]]) == 0
+    atlas.set_params(shrinkage=2)
+    assert atlas.risk([[1, 1]]) == pytest.approx((1 + 2 * 0.4) / 4)
