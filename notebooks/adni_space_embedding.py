@@ -1,3 +1,11 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
 # %% [markdown]
 # # A map made from the patients themselves
 #
@@ -21,9 +29,7 @@
 
 # %% tags=["parameters"]
 cohort = "simulated"  # The people to map: a cohort's name, or a path.
-reference = (
-    "simulated-reference"  # Healthy people for the rival map. With "none", PCA is the rival.
-)
+reference = "simulated-reference"  # Healthy people for the rival map, or "none" for PCA.
 features = "auto"  # The map's input: "auto", "all", or column names separated by commas.
 start_stage = "auto"  # The diagnosis at which people enter (auto | CN | MCI).
 end_stage = "auto"  # This diagnosis or worse counts as conversion (auto | MCI | Dementia).

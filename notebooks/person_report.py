@@ -1,3 +1,11 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
 # %% [markdown]
 # # A page for each person
 #
@@ -227,7 +235,8 @@ adapted = (
 )
 run.finish(
     f"{run.count(len(positions))} scans of {run.count(len(people))} people were each placed "
-    f"alone on a frozen map of {len(saved.features)} features from {plain(saved.about['notebook'])}."
+    f"alone on a frozen map of {len(saved.features)} features from "
+    f"{plain(saved.about['notebook'])}."
     f"{adapted} Scans more remote than 99.5% of the map's own were flagged and given no risk. "
     "Location, direction and rate follow Seo et al. (2019, doi:10.1016/j.heliyon.2019.e02216)."
 )

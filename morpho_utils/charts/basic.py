@@ -52,7 +52,7 @@ def intervals(
             x=alt.X("low:Q", title=title, scale=scale, axis=alt.Axis(tickCount=7)), x2="high"
         ),
         marks.mark_circle(size=90, opacity=1, yOffset=8).encode(x="value:Q"),
-        base.mark_text(align="left", dy=-8, dx=3, limit=alt.expr("width - 40")).encode(
+        base.mark_text(align="left", dy=-8, dx=4, limit=alt.expr("width - 40")).encode(
             x=alt.value(0), text=alt.Text(field=label, type="nominal")
         ),
         base.mark_text(align="right", dy=-8, fontWeight="bold").encode(

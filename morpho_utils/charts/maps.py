@@ -70,12 +70,17 @@ def over(backdrop: pd.DataFrame, table: pd.DataFrame, by: str) -> alt.LayerChart
     return scatter(backdrop).encode(**frame) + scatter(table, by).encode(**frame)
 
 
-def _states(table: pd.DataFrame, state: str, by: str, size: int) -> pd.DataFrame:
-    """Thin each state's map to the same rows, and rescale it to fill a common frame."""
+def _states(table: pd.DataFrame, state: str, by: str, size: int, aspect: float = 0) -> pd.DataFrame:
+    """Thin each state's map to the same rows, and fit it into the unit square.
+
+    Given the `aspect` of the frame, a map keeps its proportions; otherwise it is stretched.
+    """
     maps = []
     for _, rows in drawn(table, "x", "y", state, by).groupby(state, sort=False, observed=True):
         xy = rows[["x", "y"]]
-        xy = (xy - xy.min()) / (xy.max() - xy.min())
+        span = xy.max() - xy.min()
+        frame = max(span["x"], span["y"] * aspect) / np.array([1, aspect]) if aspect else span
+        xy = 0.5 + (xy - xy.min() - span / 2) / frame
         maps.append(thinned(rows.assign(**xy.round(3)), size))
     return pd.concat(maps).round(3)
 
@@ -111,7 +116,7 @@ def highlighted(table: pd.DataFrame, panel: str, by: str) -> alt.FacetChart:
 def slider(table: pd.DataFrame, state: str, by: str, *, start: Any = None) -> alt.Chart:
     """Draw one map at a time, with a slider over the numeric column `state`."""
     values = sorted(table[state].unique().tolist())
-    data = _states(table, state, by, min(2500, 24_000 // len(values)))
+    data = _states(table, state, by, min(2500, 24_000 // len(values)), WIDTH / HEIGHT)
     data[state] = data[state].map({value: step for step, value in enumerate(values)})
     step = alt.param(
         name=f"step_{state}",
@@ -121,7 +126,7 @@ def slider(table: pd.DataFrame, state: str, by: str, *, start: Any = None) -> al
     heading = alt.expr(f"'{title_of(state)} = ' + {values}[{step.name}]")
     return (
         _dots(data, len(data) // len(values))
-        .encode(**axes(data), color=colour(table, by))
+        .encode(**axes(pd.DataFrame({"x": [0, 1], "y": [0, 1]})), color=colour(table, by))
         .transform_filter(alt.datum[state] == step)
         .add_params(step)
         .properties(width=WIDTH, height=HEIGHT, title=alt.Title(heading))
