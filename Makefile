@@ -16,11 +16,13 @@ lint: $(READY)
 	$(BIN)/mypy
 
 bench: $(READY)
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks.run
 
 requirements:  # needs uv
 	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-annotate --custom-compile-command "make requirements" -o requirements.txt
+	uv pip compile pyproject.toml --extra lab --universal --python-version 3.11 -c requirements.txt \
+		--no-annotate --custom-compile-command "make requirements" -o binder/requirements.txt
 
 $(READY): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv

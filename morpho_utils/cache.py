@@ -38,7 +38,7 @@ def folder() -> Path:
 @cache
 def versions() -> dict[str, str]:
     """List the versions of everything that a result can depend on."""
-    python = ".".join(map(str, sys.version_info[:3]))
+    python = ".".join(map(str, sys.version_info[:2]))
     return {"python": python} | {name: version(name) for name in ("morpho", *LIBRARIES)}
 
 

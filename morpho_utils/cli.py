@@ -105,6 +105,31 @@ def build(
 
 
 @app.command()
+def workshop(
+    out: Annotated[Path, typer.Option(help="A new folder for the kit.")],
+    wheels: Annotated[str, typer.Option(help="Add packages for linux, macos or windows.")] = "",
+    python: Annotated[
+        str, typer.Option(help="Their Python, such as 3.12. Default: this one.")
+    ] = "",
+    open_data: Annotated[bool, typer.Option("--open-data", help="Add the open cohorts.")] = False,
+    build: Annotated[Path, typer.Option(help="An earlier build to reuse.")] = Path("_build"),
+) -> None:
+    """Make a kit for teaching in a room with no network."""
+    from morpho_utils.publish.workshop import make_kit
+
+    make_kit(out, build=build, platform=wheels, python=python, open_data=open_data, progress=_say)
+    _say(f"Done: {out / 'README.md'}")
+
+
+@app.command()
+def check() -> None:
+    """Check this installation, and do the compiling that a first run would wait for."""
+    from morpho_utils.publish.workshop import check_installation
+
+    check_installation(_say)
+
+
+@app.command()
 def clear_cache() -> None:
     """Forget every remembered step. Downloaded cohorts stay."""
     from morpho_utils import cache

@@ -3,9 +3,10 @@
 import json
 import zipfile
 import zlib
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,8 @@ from morpho_utils.errors import MorphoError
 FORMAT, VERSION = "morpho-map", 1
 MAX_BYTES = 4 * 2**30
 _METHODS = "morpho_utils.methods."
+
+T = TypeVar("T")
 
 
 def _encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
@@ -74,8 +77,8 @@ def write(path: Path, parts: dict[str, Any]) -> None:
         np.savez_compressed(file, allow_pickle=False, **arrays)
 
 
-def read(path: Path) -> dict[str, Any]:
-    """Load what `write` saved."""
+def read(path: Path, make: Callable[..., T]) -> T:
+    """Load what `write` saved, and pass the parts to `make` by name."""
     if not path.is_file():
         raise MorphoError(f"There is no file {path}. A saved map is the map.npz in a run's folder.")
     try:
@@ -91,7 +94,7 @@ def read(path: Path) -> dict[str, Any]:
                     f"{path.name} has format version {document['version']}, from a newer Morpho; "
                     f"this one reads up to version {VERSION}. Upgrade Morpho to open it."
                 )
-            return dict(_decode(document["parts"], arrays))
+            return make(**_decode(document["parts"], arrays))
     except MorphoError:
         raise
     except (zipfile.BadZipFile, zlib.error, EOFError):

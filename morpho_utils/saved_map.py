@@ -253,4 +253,4 @@ def load_map(path: str | Path) -> SavedMap:
     MorphoError
         If the file is truncated, is something else, or comes from a newer Morpho.
     """
-    return SavedMap(**map_format.read(Path(path).expanduser()))
+    return map_format.read(Path(path).expanduser(), SavedMap)

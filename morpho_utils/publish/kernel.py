@@ -21,14 +21,22 @@ from morpho_utils.publish import pages
 from morpho_utils.publish.execute import Progress
 
 
-class _ThisPython(AsyncKernelManager):
-    """Start the kernel in this environment, whichever kernels the user has registered."""
+def _kernel_manager(environment: Mapping[str, str], sockets: Path) -> type:
+    """Make a manager that starts this environment's Python, whichever kernels are registered."""
+    # Waiting threads must sleep, or runs that share a machine starve each other.
+    variables = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_THREAD_TIMEOUT": "4"}
+    variables |= {**os.environ, **environment}
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options, kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
-        if sys.platform != "win32":  # a TCP port would show outputs to every user of the machine
-            self._sockets = tempfile.TemporaryDirectory()
-            self.transport, self.ip = "ipc", str(Path(self._sockets.name, "kernel"))
+    class Manager(AsyncKernelManager):
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options, kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+            if sys.platform != "win32":  # a TCP port would show outputs to the machine's other users
+                self.transport, self.ip = "ipc", str(sockets / "kernel")
+
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+            await super().start_kernel(**options, env=variables)
+
+    return Manager
 
 
 class _Watcher:
@@ -62,17 +70,8 @@ def execute(
     notebook: Any, parameters: Mapping[str, Any], environment: Mapping[str, str], progress: Progress
 ) -> Any:
     """Run a notebook in a fresh kernel, and return it with its outputs and still images."""
-    with ThreadPoolExecutor(1) as painter:
+    with ThreadPoolExecutor(1) as painter, tempfile.TemporaryDirectory() as sockets:
         watcher = _Watcher(progress, painter)
-
-        class Kernel(_ThisPython):
-            async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-                # Waiting threads must sleep, or runs that share a machine starve each other.
-                quiet = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_THREAD_TIMEOUT": "4"}
-                await super().start_kernel(
-                    **options, env=quiet | dict(os.environ) | {**environment}
-                )
-
         try:
             executed = papermill.execute_notebook(
                 notebook,
@@ -83,7 +82,7 @@ def execute(
                 progress_bar=False,
                 stdout_file=watcher,
                 stderr_file=watcher,
-                kernel_manager_class=Kernel,
+                kernel_manager_class=_kernel_manager(environment, Path(sockets)),
                 extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
                 shutdown_kernel="immediate",
                 on_cell_start=watcher.before,

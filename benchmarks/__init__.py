@@ -1,0 +1,1 @@
+"""Time Morpho beside the same analyses written plainly. Run with `make bench`."""

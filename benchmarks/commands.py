@@ -1,0 +1,119 @@
+"""Time whole commands, as a user meets them: kernel start, imports, figures and Sphinx included."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from time import perf_counter, sleep
+
+import psutil
+
+from morpho_utils.data.simulate import simulate
+
+MORPHO = [sys.executable, "-c", "from morpho_utils.cli import main; main()"]
+LATE_PARAMETER = {
+    "nomis_reference_embedding": ("n_clusters", "6"),
+    "adni_space_embedding": ("n_clusters", "6"),
+    "lle_template": ("LLE_LATE", ""),
+    "ehr_manifold_comparison": ("EHR_LATE", ""),
+}
+
+
+def timed(command: list, cache: Path, **environment: str) -> dict[str, float]:
+    """Run a command; give its time and the peak memory of all its processes together."""
+    environment = dict(os.environ) | {"MORPHO_CACHE": str(cache)} | environment
+    start, peak = perf_counter(), 0
+    process = psutil.Popen(list(map(str, command)), env=environment, stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        try:
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+        except psutil.NoSuchProcess:
+            pass
+        sleep(0.05)
+    if process.returncode:
+        raise RuntimeError(f"{command} failed")
+    return {"seconds": round(perf_counter() - start, 2), "peak_mb": peak >> 20}
+
+
+def _pair(name: str, baseline: dict, ours: dict) -> dict:
+    return {"name": name, **{f"baseline_{key}": value for key, value in baseline.items()}, **ours}
+
+
+def reruns(folder: Path) -> Iterator[dict]:
+    """Run each notebook with an empty cache, then again with one late parameter changed."""
+    for notebook, late in LATE_PARAMETER.items():
+        run = [*MORPHO, "run", notebook, "--out", folder / notebook]
+        first = timed(run, folder / "cache" / notebook)
+        again = timed([*run, "-p", *late], folder / "cache" / notebook)
+        yield _pair(f"Re-run of {notebook} with another {late[0]}", first, again)
+
+
+def rebuild(folder: Path) -> Iterator[dict]:
+    """Build the book from nothing, then again."""
+    build = [*MORPHO, "build", "--out", folder / "book"]
+    yield _pair("Rebuild of an unchanged book", *(timed(build, folder / "cache") for _ in "12"))
+
+
+def first_result(folder: Path) -> Iterator[dict]:
+    """Fit a map and place a cohort where numba has compiled nothing."""
+    setup = "from benchmarks.atlas import *; d = data(False); "
+    stock = (
+        "import umap; umap.UMAP(20, min_dist=0, random_state=0).fit(d.fitted).transform(d.placed)"
+    )
+    ours = "UMAPMap().fit(d.fitted).transform(d.placed)"
+    runs = [
+        timed(
+            [sys.executable, "-W", "ignore", "-c", setup + code],
+            folder / "cache",
+            NUMBA_CACHE_DIR=str(folder / side),
+            XDG_CACHE_HOME=str(folder / side),
+        )
+        for side, code in (("stock", stock), ("ours", ours))
+    ]
+    yield _pair("First map in a new environment", *runs)
+
+
+def one_person(folder: Path) -> Iterator[dict]:
+    """Place one person on a saved map, against a process that only imports the libraries."""
+    timed(
+        [*MORPHO, "run", "person_report", "-p", "subject", "1001", "--out", folder / "map"], folder
+    )
+    simulate("simulated", n_people=50).table.head(1).to_csv(folder / "one.csv", index=False)
+    place = (
+        "import sys; from morpho_utils import load_cohort, load_map; "
+        "load_map(sys.argv[1]).place(load_cohort(sys.argv[2]))"
+    )
+    commands = [
+        ["import pandas, sklearn.neighbors"],
+        [place, folder / "map" / "map.npz", folder / "one.csv"],
+    ]
+    runs = (
+        min((timed([sys.executable, "-c", *c], folder) for _ in "123"), key=lambda t: t["seconds"])
+        for c in commands
+    )
+    yield _pair("One person on a saved map", *runs)
+
+
+def sizes(folder: Path) -> Iterator[dict]:
+    """Run each notebook on files a tenth of the papers' size, and ten times."""
+    for scale in (0.1, 1, 10):
+        files = {}
+        for parameter, name, n_people in (
+            ("cohort", "simulated", 2400),
+            ("reference", "simulated-reference", 6237),
+        ):
+            files[parameter] = folder / f"{parameter}.parquet"
+            cohort = simulate(name, n_people=round(n_people * scale), random_state=1)
+            cohort.visits.to_parquet(files[parameter])
+        for notebook in LATE_PARAMETER:
+            given = ["cohort", "reference"] if notebook.endswith("embedding") else ["cohort"]
+            settings = [word for name in given for word in ("-p", name, files[name])]
+            run = [*MORPHO, "run", notebook, *settings, "--out", folder / notebook]
+            size = {"notebook": notebook, "scale": scale}
+            yield {
+                "name": f"{notebook} at {scale:g} times",
+                **size,
+                **timed(run, folder / f"{scale}"),
+            }

@@ -1,0 +1,123 @@
+"""Run the benchmarks, print them, and update `results.json`.
+
+`python -m benchmarks.run [NAME ...]` runs some of them; `--ours` keeps the stored baselines, which
+take most of the time. Use an otherwise idle Linux or macOS machine.
+"""
+
+import argparse
+import json
+import os
+import platform
+import resource
+import sys
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import psutil
+
+from benchmarks import atlas, commands, ehr, lle
+from morpho_utils.cache import versions
+
+RESULTS = Path(__file__).with_name("results.json")
+
+# Key: the name, a function that makes the input, and the baseline's and our function of it.
+ANALYSES: dict[str, tuple[str, Callable, Callable, Callable]] = {
+    "reference": ("Reference embedding", partial(atlas.data, False), atlas.baseline, atlas.ours),
+    "space": ("ADNI-space embedding", partial(atlas.data, True), atlas.baseline, atlas.ours),
+    "lle": ("LLE template", lle.data, lle.baseline, lle.ours),
+    "tsne": ("EHR: t-SNE", ehr.data, *ehr.EMBEDDING_TSNE),
+    "embeddings": ("EHR: seven embeddings", ehr.data, *ehr.EMBEDDINGS),
+    "ehr": ("EHR comparison", ehr.data, ehr.baseline, ehr.ours),
+}
+COMMANDS = {
+    function.__name__: function
+    for function in (
+        *(commands.reruns, commands.rebuild, commands.first_result),
+        *(commands.one_person, commands.sizes),
+    )
+}
+
+
+def _warm_up() -> None:
+    """Import and compile what either side needs, so that neither is charged for it."""
+    from umap import UMAP
+
+    from morpho_utils.methods.clusters import SameSizeKMeans
+    from morpho_utils.methods.umap_map import UMAPMap
+
+    X = np.random.default_rng(0).normal(size=(4200, 3))
+    for rows in (X, X[:200]):
+        UMAP(random_state=0, n_epochs=11).fit(rows).transform(X[:5] + 1)
+        SameSizeKMeans().fit(UMAPMap(n_epochs=11).fit(rows).embedding_)
+
+
+def _measure(key: str, side: int, cache: str) -> dict[str, Any]:
+    os.environ["MORPHO_CACHE"] = cache
+    _, make, *sides = ANALYSES[key]
+    with warnings.catch_warnings(record=True):  # the stock calls warn at every fit
+        data = make()
+        if key != "lle":
+            _warm_up()
+        start = perf_counter()
+        quality = sides[side](data)
+        seconds = perf_counter() - start
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return {
+        "seconds": round(seconds, 1),
+        "peak_mb": peak >> (20 if sys.platform == "darwin" else 10),
+        # A measure that is slow to compute comes as a function, to be called off the clock.
+        "quality": {k: round(float(v() if callable(v) else v), 3) for k, v in quality.items()},
+    }
+
+
+def _record(section: str, row: dict[str, Any]) -> None:
+    """Merge one row into the file at once, so that an interrupted run keeps what it measured."""
+    results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    cpu = Path("/proc/cpuinfo")
+    models = [s for s in cpu.read_text().splitlines() if "model name" in s] if cpu.exists() else []
+    results["hardware"] = {
+        "processor": models[0].split(": ")[1] if models else platform.processor(),
+        "cores": os.cpu_count(),
+        "memory_gb": round(psutil.virtual_memory().total / 2**30),
+        "system": platform.system(),
+    }
+    results["versions"] = versions()
+    rows = {one["name"]: one for one in results.get(section, [])}
+    rows[row["name"]] = row = rows.get(row["name"], {}) | row
+    results[section] = list(rows.values())
+    RESULTS.write_text(json.dumps(results, indent=1) + "\n")
+    print(row["name"], f"{'baseline':>{max(8, 54 - len(row['name']))}} {'Morpho':>9}")
+    sides = [
+        {key: row.get(prefix + key, "") for key in ("seconds", "peak_mb")}
+        | row.get(prefix + "quality", {})
+        for prefix in ("baseline_", "")
+    ]
+    for key in sides[0] | sides[1]:
+        print(f"  {key:<44}{sides[0].get(key, ''):>9} {sides[1].get(key, ''):>9}", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join([*ANALYSES, *COMMANDS]))
+    parser.add_argument("--ours", action="store_true")
+    options = parser.parse_args()
+    for key in options.names or [*ANALYSES, *COMMANDS]:
+        with TemporaryDirectory() as folder:
+            if key in COMMANDS:
+                for row in COMMANDS[key](Path(folder)):
+                    _record("sizes" if key == "sizes" else "workloads", row)
+                continue
+            row = {"name": ANALYSES[key][0]}
+            for side, prefix in list(enumerate(("baseline_", "")))[options.ours :]:
+                with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:
+                    measured = process.submit(_measure, key, side, folder).result()
+                row |= {prefix + name: value for name, value in measured.items()}
+            _record("workloads", row)
