@@ -1,0 +1,129 @@
+"""The command, on a small notebook of its own."""
+
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from morpho_utils import MorphoError
+from morpho_utils.publish import parameters, sweep
+from morpho_utils.publish.execute import run_notebook
+
+SOURCE = """# %% [markdown]
+# # Tiny
+
+# %% tags=["parameters"]
+size = 3  # A number (0 to 9).
+
+# %% [markdown] report="Dividing"
+# Now divide.
+
+# %%
+import json, os, pathlib
+
+value = 6 / size
+summary = {
+    "results": {"ratio": {"value": value, "low": None, "high": None, "people": 9}},
+    "provenance": {"notebook": "tiny", "parameters": {"size": size}, "meanings": {"ratio": "It"}},
+}
+summary["provenance"] |= {"private": False, "shareable": False, "data": ""}
+pathlib.Path(os.environ["MORPHO_OUT"], "results.json").write_text(json.dumps(summary))
+"""
+
+
+@pytest.fixture
+def tiny(tmp_path, monkeypatch):
+    (tmp_path / "tiny.py").write_text(SOURCE)
+    monkeypatch.setattr(parameters, "NOTEBOOKS", tmp_path)
+    return tmp_path / "out"
+
+
+def morpho(*words):
+    command = [sys.executable, "-c", "from morpho_utils.cli import main; main()", *map(str, words)]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_failure_names_the_cell_and_leaves_the_earlier_result(tiny):
+    run_notebook("tiny", {}, tiny)
+    (tiny / "notes.txt").write_text("mine")
+    before = contents(tiny.parent)
+    with pytest.raises(MorphoError, match=r"(?s)ZeroDivisionError.*cell 5, in “Dividing”"):
+        run_notebook("tiny", {"size": 0}, tiny)
+    assert contents(tiny.parent) == before
+    assert run_notebook("tiny", {"size": "2"}, tiny)["results"]["ratio"]["value"] == 3
+    assert (tiny / "notes.txt").read_text() == "mine"
+
+
+def test_someone_elses_folder_is_refused(tiny):
+    tiny.mkdir()
+    (tiny / "report.html").write_text("mine")
+    with pytest.raises(MorphoError, match="not the folder of an earlier run"):
+        run_notebook("tiny", {}, tiny)
+
+
+def test_a_sweep_resumes_and_gathers_one_table(tiny):
+    with pytest.raises(MorphoError, match="1 of 2 runs failed"):
+        sweep.sweep("tiny", {}, {"size": [1, 0]}, tiny, n_jobs=2)
+    (first,) = tiny.glob("run-*/report.html")
+    written = first.stat().st_mtime_ns
+    table = pd.read_csv(sweep.sweep("tiny", {}, {"size": [1, 2]}, tiny))
+    assert table[["size", "value"]].to_numpy().tolist() == [[1, 6], [2, 3]]
+    assert first.stat().st_mtime_ns == written
+
+    (tiny.parent / "tiny.py").write_text(SOURCE.replace("6 /", "8 /"))
+    assert pd.read_csv(sweep.sweep("tiny", {}, {"size": [1]}, tiny))["value"].tolist() == [8]
+
+
+def test_a_dask_cluster_gives_the_same_results_as_one_worker(tmp_path):
+    distributed = pytest.importorskip("distributed", reason="needs the dask extra")
+    (tmp_path / "grid.yaml").write_text("n_draws: 2\nrandom_state: [0, 1]\n")
+    command = ["run", "new_site", "-f", tmp_path / "grid.yaml", "--out"]
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
+    with distributed.LocalCluster(dashboard_address=None, **options) as cluster:
+        done = morpho(*command, tmp_path / "dask", "--dask", cluster.scheduler_address)
+        n_tasks = cluster.scheduler.n_tasks
+    assert done.returncode == 0 and n_tasks >= 2, done.stderr
+    morpho(*command, tmp_path / "local")
+    tables = [pd.read_csv(tmp_path / side / "comparison.csv") for side in ("dask", "local")]
+    pd.testing.assert_frame_equal(*tables)
+    assert tables[0]["value"].nunique() == 8
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("run lle_templat", "Did you mean 'lle_template'"),
+        ("run lle_template -p cohorts x", "Did you mean 'cohort'"),
+        ("run lle_template -p cohort", "Expected `-p NAME VALUE`"),
+        ("run lle_template -p n_neighbors -3", "whole number from"),
+        ("run lle_template", "--out DIR"),
+    ],
+)
+def test_mistakes_get_a_message_and_no_traceback(words, message):
+    done = morpho(*words.split())
+    assert done.returncode == 1 and message in done.stderr and "Traceback" not in done.stderr
+
+
+def test_help_lists_each_parameter():
+    text = morpho("run", "nomis_reference_embedding", "--help").stdout
+    assert "n_neighbors = 20\n      How many neighbours" in text
+
+
+def test_plain_papermill_refuses_an_unknown_name(tmp_path):
+    import jupytext
+
+    path = tmp_path / "in.ipynb"
+    jupytext.write(jupytext.read(parameters.notebook_path("new_site")), path)
+    command = [sys.executable, "-m", "papermill", path, tmp_path / "out.ipynb", "-p", "n_draw", "2"]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    assert done.returncode and "Did you mean 'n_draws'" in done.stderr
+    command[-2] = "n_draws"
+    subprocess.run(command, capture_output=True, check=True, cwd=tmp_path)
+    saved = json.loads((tmp_path / "morpho-results" / "new_site" / "results.json").read_text())
+    assert saved["provenance"]["parameters"]["n_draws"] == 2
