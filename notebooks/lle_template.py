@@ -68,7 +68,7 @@ if end != "Dementia":
     people["group"] = np.where(case, "Patient", "Control")
 
 
-def record(name, value, meaning, rows=first):
+def record(name, value, meaning="", rows=first):
     """Record a number for which an interval makes no sense."""
     run.result(
         name, metrics.Estimate(float(value), np.nan, np.nan, rows["subject"].nunique()), meaning
@@ -143,10 +143,13 @@ X = scaler.transform(first)
 # %% tags=["plot"]
 from morpho_utils.data.st_codes import seo_features
 
+n_bins = int(np.clip(len(first) // 20, 6, 24))
 for word, name in (("strongest", icc.idxmax()), ("weakest", icc.idxmin())):
     values = people.assign(z=z[:, names.index(name)])
     run.figure(
-        charts.histogram(values, "z", by="group", title="Z-score").properties(height=130),
+        charts.histogram(values, "z", by="group", title="Z-score", n_bins=n_bins).properties(
+            height=130
+        ),
         f"The {word} feature, {plain(name)}, has an ICC of {icc[name]:z.2f}.",
         alt=f"Histograms of the {word} feature in the two groups.",
         share=True,
@@ -163,14 +166,12 @@ listing = pd.DataFrame(
 )
 run.table(listing.reset_index(names="feature"), "screening", share=True)
 theirs, others = (listing.loc[listing["in_paper"] == side, "kept"] for side in (True, False))
-record("share_features_kept", len(kept) / len(names), f"Share of {len(names)} features kept")
+record("share_features_kept", len(kept) / len(names))
 if len(theirs):
     meaning = f"Share kept among the {len(theirs)} of the paper's 59 features that were measured"
     record("share_paper_features_kept", theirs.mean(), meaning)
 if len(others):
-    record(
-        "share_other_features_kept", others.mean(), f"Share kept of {len(others)} other features"
-    )
+    record("share_other_features_kept", others.mean())
 run.say(
     f"Screening keeps {len(kept)} of {len(names)} features; the paper kept 59 of 346. This cohort "
     f"has {len(theirs)} of those 59, and **{theirs.sum()} of them are kept**, against "
@@ -227,7 +228,9 @@ run.figure(
     charts.panels(both, "method", "group"),
     "The same first visits under LLE and under PCA."
     + f" A sample of {lle.max_rows:,} makes the LLE map, and the rest are placed on it."
-    * (len(X) > lle.max_rows),
+    * (len(X) > lle.max_rows)
+    + " With more neighbours than features, LLE is nearly a straight projection, so expect no V."
+    * (n_neighbors > len(kept)),
     alt="Two maps side by side, each with unimpaired people left and patients right.",
     share=charts.density(charts.points(the_map.embedding_, people), "group"),
 )
@@ -290,15 +293,11 @@ run.figure(
     share=charts.density(maps, panel="panel"),
 )
 bends = {}
-for name, fitted, what in (
-    ("lle", the_map, "the LLE map"),
-    ("one_gradient", null_map, "the LLE map of a straight line"),
-    ("pca", linear, "the PCA map"),
-):
+for name, fitted in (("lle", the_map), ("one_gradient", null_map), ("pca", linear)):
     bends[name] = shape.bend(fitted.embedding_)
-    record(f"bend_{name}", bends[name], f"Likeness to a V, from 0 to 1, of {what}")
+    record(f"bend_{name}", bends[name])
 for visit, value in agreement.items():
-    run.result(f"procrustes_visit{visit}", value, f"Agreement of the maps of visits 1 and {visit}")
+    run.result(f"procrustes_visit{visit}", value)
 repeated = " ".join(f"Visit {v} agrees with the first at {a}." for v, a in agreement.items())
 run.say(
     f"{repeated or 'There are too few later visits to repeat the map, so **that is skipped**.'} "
@@ -326,9 +325,9 @@ counts = {
     for name, rows in (("The kept features", X), ("Pure noise of the same size", noise))
 }
 (overall, nearby), (_, in_noise) = counts.values()
-record("dimensions_pca", overall, "Principal components that hold 90% of the variance")
-run.result("dimensions_lle", nearby, "Dimensions for 90% of the variance in a neighbourhood")
-run.result("dimensions_lle_noise", in_noise, "Dimensions for 90% in a neighbourhood of pure noise")
+record("dimensions_pca", overall)
+run.result("dimensions_lle", nearby)
+run.result("dimensions_lle_noise", in_noise)
 run.table(
     pd.DataFrame(
         [(name, whole, part.value) for name, (whole, part) in counts.items()],
@@ -340,6 +339,10 @@ run.table(
     share=True,
     decimals=1,
 )
+
+# %% [markdown]
+# Noise shrinks just as well. The small count comes from looking at few people at a time, so it says
+# nothing in LLE's favour.
 
 # %% [markdown] report="Classification"
 # ## Two coordinates lose information, and LLE loses as much as PCA
@@ -376,20 +379,21 @@ for protocol, test in tests.items():
     )
     y, who = test["case"], test["subject"]
     for model, auc in cache.cached(template_validation.aucs)(test).items():
-        run.result(f"auc_{model}{suffix}", auc, f"AUC, {how}: {labels[model]}")
+        headline = model in (("full", "lle") if suffix else ("full", "lle", "pca", "hippocampus"))
+        run.result(f"auc_{model}{suffix}", auc, f"AUC, {how}: {labels[model]}" * headline)
         kind = "Baseline" if model == "hippocampus" else protocol
         if kind != "Baseline" or protocol == "Sound":
             rows.append({"model": labels[model], **vars(auc), "protocol": kind})
     right, gaps = {}, {}
     for model in ("full", "lle"):
         right[model] = metrics.mean((test[model] > 0.5) == y, groups=who)
-        run.result(f"accuracy_{model}{suffix}", right[model], f"Accuracy, {how}: {labels[model]}")
+        run.result(f"accuracy_{model}{suffix}", right[model])
     for a, b in pairs + [("full", "hippocampus")] * ("hippocampus" in test and not suffix):
         gaps[a, b] = cache.cached(metrics.auc_difference)(y, test[a], test[b], groups=who)
-        meaning = f"Difference in AUC, {how}: {labels[a]} − {labels[b]}"
+        meaning = f"LLE's AUC minus PCA's, {how}" if b == "pca" and not suffix else ""
         run.result(f"auc_{a}_minus_{b}{suffix}", gaps[a, b], meaning)
     p = delong_test(y, test["lle"], test["pca"])[2]
-    record(f"delong_p{suffix}", p, f"DeLong's p for LLE against PCA, {how}", test)
+    record(f"delong_p{suffix}", p, rows=test)
     verdicts.append(
         f"**{how.capitalize()}:** accuracy is {right['full'].value:.0%} with the full features and "
         f"{right['lle'].value:.0%} with LLE's two. LLE's AUC minus PCA's is "
@@ -415,7 +419,7 @@ run.figure(
     alt="Each model's AUC and interval, under each protocol.",
     share=True,
 )
-verdicts.append("The paper reports accuracies of 92% and 83%, and p = 0.27, in ADNI.")
+verdicts.append("On other data, from ADNI, the paper reports 92%, 83% and p = 0.27.")
 run.say("\n\n".join(verdicts), share=True)
 
 # %% [markdown]
@@ -438,8 +442,8 @@ if has_later:
     flattery = metrics.auc_difference(
         seen["case"], seen["full"], unseen["full"], groups=seen["subject"]
     )
-    run.result("auc_full_later_visits", later, "AUC of the full features on held-out later visits")
-    run.result("auc_full_optimism", flattery, "What the published protocol adds on later visits")
+    run.result("auc_full_later_visits", later)
+    run.result("auc_full_optimism", flattery)
     run.say(
         f"On the later visits of people held out, the full features score {later:.3f}. On the same "
         f"scans, the published protocol changes that by {flattery:+z.3f}.",
@@ -516,9 +520,9 @@ run.table(placed, "positions")
 alike = metrics.correlation(placed["probability"], blended, groups=placed["subject"])
 impossible = metrics.mean((blended < 0) | (blended > 1), groups=placed["subject"])
 loss = metrics.auc_difference(case, template["probability"], tests["Sound"]["blended"])
-run.result("r_two_probabilities", alike, "Correlation of the SVM's and the blended probability")
-run.result("share_blended_impossible", impossible, "Share of blended probabilities outside 0 to 1")
-run.result("auc_full_minus_blended", loss, "AUC of the SVM's probability minus the blended one's")
+run.result("r_two_probabilities", alike)
+run.result("share_blended_impossible", impossible)
+run.result("auc_full_minus_blended", loss)
 run.say(
     f"The two probabilities correlate at r = {alike}, and on held-out people the SVM's AUC minus "
     f"the blend's is {loss:+z.3f}. Weights can be negative, so {impossible.value:.0%} of blended "
@@ -608,8 +612,7 @@ if comparable:
     clear = {}
     for label, group in compared.groupby("outcome"):
         clear[label] = metrics.mean(group["direction"] == "right")
-        meaning = f"Share who clearly move right: {label.lower()}"
-        run.result(f"share_moving_right_{label.lower()}", clear[label], meaning)
+        run.result(f"share_moving_right_{label.lower()}", clear[label])
     run.say(
         f"Converters' yearly rate minus stable people's is {faster:+.3f}. Taken one at a time, "
         f"{clear['Converter'].value:.0%} of {run.count(clear['Converter'].people)} converters "

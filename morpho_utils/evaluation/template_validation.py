@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from morpho_utils.data import selection
 from morpho_utils.data.brain_features import brain_features, hippocampal_volume
@@ -184,8 +185,9 @@ def held_out_scores(
         scaler, y = outside or screened(train), train["case"].to_numpy()
         lle = LLEMap(n_neighbors=n_neighbors, random_state=random_state)
         new, svm = scaler.transform(test), CalibratedSVM(random_state=random_state)
-        inputs = _inputs(scaler.transform(train), y, new, models, lle)
-        found = {m: svm.fit(X[: len(y)], y).predict_proba(X)[:, 1] for m, X in inputs.items()}
+        with threadpool_limits(1):  # on matrices this small, threads only wait for each other
+            inputs = _inputs(scaler.transform(train), y, new, models, lle)
+            found = {m: svm.fit(X[: len(y)], y).predict_proba(X)[:, 1] for m, X in inputs.items()}
         part = pd.DataFrame({m: p[len(y) :] for m, p in found.items()}, index=test.index)
         if "lle" in models and "full" in models:
             part["blended"] = lle.interpolate(new, found["full"][: len(y)])

@@ -10,6 +10,7 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import threadpool_limits
 
 from morpho_utils.methods.neighbors import find_neighbors, query_neighbors
 from morpho_utils.methods.umap_map import PCAMap
@@ -30,12 +31,13 @@ def reconstruction_weights(
     [[0.75, 0.25]]
     """
     weights, k = np.empty(indices.shape), indices.shape[1]
-    for block in gen_batches(len(X), 256):
-        offsets = fitted[indices[block]] - X[block, None]
-        gram = offsets @ offsets.transpose(0, 2, 1)
-        trace = np.trace(gram, axis1=1, axis2=2)
-        gram += reg * np.where(trace > 0, trace, 1)[:, None, None] * np.eye(k)
-        weights[block] = np.linalg.solve(gram, np.ones(k))
+    with threadpool_limits(1):  # on matrices this small, threads only wait for each other
+        for block in gen_batches(len(X), 256):
+            offsets = fitted[indices[block]] - X[block, None]
+            gram = offsets @ offsets.transpose(0, 2, 1)
+            trace = np.trace(gram, axis1=1, axis2=2)
+            gram += reg * np.where(trace > 0, trace, 1)[:, None, None] * np.eye(k)
+            weights[block] = np.linalg.solve(gram, np.ones(k))
     return weights / weights.sum(axis=1, keepdims=True)
 
 
@@ -49,12 +51,13 @@ def _best_rebuilt(indices: np.ndarray, weights: np.ndarray) -> np.ndarray:
     # A constant is rebuilt perfectly. Charging for it leaves the two useful solutions lowest.
     cost = (error.T @ error + 1e-10 * sparse.eye_array(n_rows)).toarray(order="F")
     cost += k / n_rows
-    factor = cho_factor(cost, overwrite_a=True, check_finite=False)
-    inverse = LinearOperator(
-        cost.shape, lambda v: cho_solve(factor, v, check_finite=False), dtype=float
-    )
-    start = np.random.default_rng(0).normal(size=n_rows)
-    return eigsh(inverse, k=2, v0=start, tol=1e-10)[1][:, ::-1] * np.sqrt(n_rows)
+    with threadpool_limits(1):
+        factor = cho_factor(cost, overwrite_a=True, check_finite=False)
+        inverse = LinearOperator(
+            cost.shape, lambda v: cho_solve(factor, v, check_finite=False), dtype=float
+        )
+        start = np.random.default_rng(0).normal(size=n_rows)
+        return eigsh(inverse, k=2, v0=start, tol=1e-10)[1][:, ::-1] * np.sqrt(n_rows)
 
 
 def _oriented(layout: np.ndarray, rows: np.ndarray, y: ArrayLike | None) -> np.ndarray:

@@ -28,7 +28,7 @@ def test_estimator_checks(estimator, check):
 def test_margins_are_scikit_learns_and_survive_saving(tmp_path):
     X, y, _ = two_clouds(200, 0)
     map_format.write(tmp_path / "svm.npz", {"svm": CalibratedSVM().fit(X, y)})
-    svm = map_format.read(tmp_path / "svm.npz")["svm"]
+    svm = map_format.read(tmp_path / "svm.npz", dict)["svm"]
     margins = SVC(C=svm.machine_.C, gamma=svm.machine_.gamma_).fit(X, y).decision_function(X)
     expected = expit(svm.intercept_ + svm.slope_ * margins)
     np.testing.assert_allclose(svm.predict_proba(X)[:, 1], expected, atol=0.005)
