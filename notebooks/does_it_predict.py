@@ -37,6 +37,7 @@ from morpho_utils import cache, charts, load_cohort
 from morpho_utils.charts import forecast as forecast_charts
 from morpho_utils.data import selection
 from morpho_utils.evaluation import follow_up, forecast, forecast_scores, metrics
+from morpho_utils.publish import privacy
 from morpho_utils.publish.pages import plain
 from morpho_utils.publish.run import Run, check
 
@@ -226,6 +227,8 @@ if ready:
 if ready:
     paths = shrunken.table()
     run.table(paths, "atlas", share=True)
+    paths = privacy.vet_chart_data(paths) if run.shareable else paths
+if ready and len(paths):
     run.figure(
         charts.atlas(paths),
         f"The shrunken atlas's most-used paths, with 95% intervals. It chose {shrunken.n_clusters} "
@@ -283,7 +286,7 @@ if ready:
 if ready:
     n_points = 4 if run.shareable else 25  # a fine curve shows single diagnoses
     curves = follow_up.risk_group_curves(outcomes, risks["Map"], horizon, n_points=n_points)
-    curves = curves[~curves["cases"].between(1, 4)] if run.shareable else curves
+    curves = curves[~curves["cases"].between(1, privacy.SMALLEST - 1)] if run.shareable else curves
     run.table(curves, "kaplan_meier", share=True)
     run.figure(
         charts.lines(
@@ -319,7 +322,7 @@ if ready:
     keys = {n: n.lower().replace("'s", "").replace(" and", "").replace(" ", "_") for n in risks}
     for name, score in scores["auc"].items():
         run.result(f"forecast_auc_{keys[name]}", score, f"AUC at {horizon:g} years: {name}")
-    gained = {name: gain for name, gain in scores["gain"].items() if name != "Map and MMSE"}
+    gained = {name: gain for name, gain in scores["gain"].items() if "Map and" not in name}
     for name, gain in gained.items():
         run.result(f"forecast_gain_over_{keys[name]}", gain, f"Map minus: {name}")
     run.result("forecast_brier_map", scores["brier"]["Map"], "Brier score of the map's model")
@@ -357,12 +360,14 @@ if ready:
     text = f"The map's model has an AUC of **{scores['auc']['Map']}**."
     for verb, rows in verdicts.items():
         text += f" It {verb}: *{'*; *'.join(gains['model'][rows])}*." * bool(rows.any())
-    if "Map and MMSE" in risks:
-        added = cache.cached(forecast_scores.auc_difference)(
-            outcomes, risks["Map and MMSE"], risks["Age and MMSE"]
-        )
-        run.result("forecast_gain_from_adding_map", added, "AUC that the map adds to age and MMSE")
-        text += f" Added to age and MMSE, the map changes the AUC by {added:+.2f}."
+    for known in ("diagnosis", "MMSE"):
+        if f"Map and {known}" in risks:
+            added = cache.cached(forecast_scores.auc_difference)(
+                outcomes, risks[f"Map and {known}"], risks[f"Age and {known}"]
+            )
+            meaning = f"AUC that the map adds to age and {known}"
+            run.result(f"forecast_map_added_to_{known.lower()}", added, meaning)
+            text += f" Added to age and {known}, the map changes the AUC by {added:+.2f}."
     run.say(text, share=True)
 
 # %% [markdown]
@@ -410,12 +415,36 @@ if ready:
         "Observed over expected: 0.8 to 1.25": (level, 0.8, 1.25),
     }
     table = metrics.estimates_table({name: t[0] for name, t in targets.items()}, name="target")
-    table["met"] = ["yes" if low <= e.value <= high else "no" for e, low, high in targets.values()]
+    met = ["yes" if low <= e.value <= high else "no" for e, low, high in targets.values()]
+    table.insert(1, "met", met)
     run.table(
         table,
         "targets",
         "The map's model against targets set beforehand. They are judged on the estimate; its 95% "
         "interval says how firm the verdict is.",
+        share=True,
+        decimals=3,
+    )
+
+# %% [markdown]
+# The map's model is calibrated, and misses both other targets. Even its calibration holds only on
+# average. A model that is blind to diagnosis gives much the same risk to the unimpaired as to
+# people with MCI, so we check each group, with and without a term for diagnosis.
+
+# %% tags=["plot"]
+if ready and "Map and diagnosis" in risks:
+    pair = ["Map", "Map and diagnosis"]
+    table = pd.DataFrame(
+        {"at the landmark": stage, "observed": np.average(rows["case"], weights=rows["weight"])}
+        | {name: np.average(risks[name][rows.index], weights=rows["weight"]) for name in pair}
+        | {"people": rows["subject"].nunique(), "cases": follow_up.count_people(rows)[0]}
+        for stage, rows in outcomes[outcomes["weight"] > 0].groupby("diagnosis", observed=True)
+    )
+    run.table(
+        table,
+        "calibration_by_diagnosis",
+        "The observed share and each model's mean forecast, by diagnosis. The saved map uses the "
+        "second model for anyone whose diagnosis is known.",
         share=True,
         decimals=3,
     )
@@ -504,10 +533,11 @@ if ready:
             run.result(f"forecast_auc_{keys[name]}_{key}", found[trial, name], meaning)
 
 # %% [markdown]
-# New sites cost nothing here, but the simulator's scanners differ only by offsets. With two earlier
-# scans, velocity is known and both survival models improve. The atlas gets worse: elsewhere, the
-# mere length of a path tells it who has stayed well for years. Among people who all have MCI, every
-# model does worse, because part of its score came from telling them from the unimpaired.
+# New sites cost nothing here, though real scanners may differ more than simulated ones. With two
+# earlier scans, velocity is known and both survival models improve. The atlas gets worse:
+# elsewhere, the mere length of a path tells it who has stayed well for years. Among people who all
+# have MCI, every model does worse, because part of its score came from telling them from the
+# unimpaired.
 #
 # ## Three ladders
 #
@@ -620,10 +650,11 @@ show_ladder(
 #
 # Choose the horizon and `features` before you see a score; trying several and keeping the best is a
 # leak of its own. A cohort with too few cases gets the ladders that it can support and no forecast.
-# Otherwise the run saves its map with the survival model, for `person_report`. That model does not
-# read the current diagnosis, and it is for research, not for care.
+# Otherwise the run saves its map for `person_report`, with a survival model that also reads the
+# current diagnosis where there is one. It is for research, not for care.
 
 # %%
+from morpho_utils.methods.staged_risk import StagedHazardModel
 from morpho_utils.saved_map import SavedMap
 
 if ready:
@@ -635,7 +666,7 @@ if ready:
         prepare=[space.norms],
         embedding=space.umap,
         template=placed.loc[placed["diagnosis"].notna(), ["x", "y", "diagnosis"]],
-        risk=fitted,
+        risk=cache.fit(StagedHazardModel(**model.get_params()), placed, landmarks),
         meaning=f"the chance of a first diagnosis of {reached} within {horizon:g} years of the "
         "scan, for someone who lives that long",
     )

@@ -53,7 +53,8 @@ def risk_surface(grid: pd.DataFrame, backdrop: pd.DataFrame | None = None) -> al
     """Draw `risk` over the cells of `grid_over`, with a switch for age and scans on top."""
     dx, dy = (np.diff(np.unique(grid[name]))[0] / 2 for name in "xy")
     x, y, ages = grid["x"], grid["y"], np.unique(grid["age"]).tolist()
-    data = drawn(grid, "age", "risk").assign(x=x - dx, x2=x + 1.1 * dx, y=y - dy, y2=y + 1.1 * dy)
+    # Cells overlap their neighbours, so that no seam shows.
+    data = drawn(grid, "age", "risk").assign(x=x - dx, x2=x + 2 * dx, y=y - dy, y2=y + 2 * dy)
     age = alt.param(
         name="age_shown",
         value=ages[len(ages) // 2],

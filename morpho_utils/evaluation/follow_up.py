@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from morpho_utils.data.brain_features import hippocampal_volume
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.data.selection import Flow, usable
+from morpho_utils.methods.staged_risk import impaired
 from morpho_utils.methods.survival import Z, has_reached
 
 MIN_EVENTS = 20
@@ -63,7 +64,7 @@ def measured_visits(cohort: Cohort, features: Sequence[str], *, min_age: float =
         {
             "last_MMSE": table.get("MMSE", np.nan),
             "last_hippocampus": np.nan if volume is None else volume,
-            "impaired": (table["diagnosis"] > "CN").astype(float).mask(table["diagnosis"].isna()),
+            "impaired": impaired(table),
         }
     )
     latest = latest.groupby(table["subject"]).ffill().loc[flow.visits.index]

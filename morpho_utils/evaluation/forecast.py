@@ -184,8 +184,10 @@ def rivals(
         "All features": clone(model).set_params(position=scores, penalties=PENALTIES),
         "Age": plain(),
     } | {name: plain(column) for name, column in varying.items()}
-    if "Age and MMSE" in models:
-        models["Map and MMSE"] = clone(model).set_params(covariates=("age", "last_MMSE"))
+    for name in ("Age and diagnosis", "Age and MMSE"):
+        if name in varying:
+            both = clone(model).set_params(covariates=("age", varying[name]))
+            models[name.replace("Age", "Map")] = both
     return models
 
 

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from morpho_utils import map_format
 from morpho_utils.errors import MorphoError
 from morpho_utils.methods.landmark_atlas import LandmarkAtlas
+from morpho_utils.methods.staged_risk import StagedHazardModel
 from morpho_utils.methods.survival import HazardModel, person_periods, velocity
 
 
@@ -34,10 +35,10 @@ def study(n=400, seed=0):
 
 @pytest.fixture(scope="module")
 def fitted():
-    return HazardModel().fit(*study())
+    return StagedHazardModel().fit(*study())
 
 
-@pytest.mark.parametrize("estimator", [HazardModel(), LandmarkAtlas()])
+@pytest.mark.parametrize("estimator", [HazardModel(), StagedHazardModel(), LandmarkAtlas()])
 @pytest.mark.parametrize(
     "check",  # The other checks fit on plain matrices, and these take visits or paths.
     [
@@ -126,9 +127,21 @@ def test_no_risk_without_an_age_or_once_the_end_stage_was_reached(fitted):
     assert fitted.describe(visits)["risk"].notna().tolist() == [1, 0, 0, 1, 0, 1]
 
 
+def test_a_known_diagnosis_changes_the_risk_from_then_on():
+    visits, outcomes = study()
+    worse = visits.groupby("subject")["x"].transform("first") > 0
+    visits = visits.assign(diagnosis=np.where(worse, "MCI", "CN"), x=visits["y"] ** 2)
+    model = StagedHazardModel().fit(visits, outcomes)
+    person = visits[:3].assign(x=1.0, y=1.0)
+    blind = HazardModel().fit(visits, outcomes).risk(person)
+    low, high = (model.describe(person.assign(diagnosis=[None, d, None])) for d in ("CN", "MCI"))
+    assert low["risk"][0] == high["risk"][0] == pytest.approx(blind[0])
+    assert (low["high"][1:] < blind[1:]).all() and (blind[1:] < high["low"][1:]).all()
+
+
 def test_it_survives_the_map_format(fitted, tmp_path):
     map_format.write(tmp_path / "map.npz", {"risk": fitted})
-    loaded, visits = map_format.read(tmp_path / "map.npz")["risk"], study(3)[0]
+    loaded, visits = map_format.read(tmp_path / "map.npz", dict)["risk"], study(3)[0]
     pd.testing.assert_frame_equal(loaded.describe(visits), fitted.describe(visits))
 
 
