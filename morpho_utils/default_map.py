@@ -5,7 +5,7 @@ from morpho_utils.data.cohort import Cohort
 from morpho_utils.evaluation import follow_up
 from morpho_utils.evaluation.forecast import fit_space
 from morpho_utils.methods.normative import NormativeScores
-from morpho_utils.methods.survival import HazardModel
+from morpho_utils.methods.staged_risk import StagedHazardModel
 from morpho_utils.methods.umap_map import UMAPMap
 from morpho_utils.saved_map import SavedMap
 
@@ -20,7 +20,7 @@ def default_map(cohort: Cohort, *, horizon_years: float = 3, random_state: int =
 
     end = cohort.defaults.get("end_stage", "Dementia")
     outcomes = follow_up.landmarks(cohort, flow, end_stage=end, horizon_years=horizon_years)
-    model = HazardModel(horizon_years=horizon_years, end_stage=end)
+    model = StagedHazardModel(horizon_years=horizon_years, end_stage=end)
     risk = model.fit(placed, outcomes) if follow_up.can_forecast(outcomes) else None
     colour = "diagnosis" if placed["diagnosis"].nunique() > 1 else "age"
     return SavedMap.freeze(
@@ -32,8 +32,5 @@ def default_map(cohort: Cohort, *, horizon_years: float = 3, random_state: int =
         embedding=space.umap,
         template=selection.first_visits(placed)[["x", "y", colour]],
         risk=risk,
-        meaning=f"the chance of {selection.or_worse(end)} within {horizon_years:g} years, among "
-        "the map's people with this position, velocity and age"
-        if risk
-        else "",
+        meaning=follow_up.meaning(end, horizon_years) if risk else "",
     )

@@ -294,7 +294,7 @@ else:
 # interval: with ten people who convert, expect an AUC to be uncertain by about 0.2 either way.
 
 # %% tags=["plot"]
-from morpho_utils.data.support import supported_notebooks
+from morpho_utils.evaluation.support import supported_notebooks
 
 run.table(supported_notebooks(study), "supported_notebooks", "What to run next.")
 

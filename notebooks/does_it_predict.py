@@ -667,8 +667,7 @@ if ready:
         embedding=space.umap,
         template=placed.loc[placed["diagnosis"].notna(), ["x", "y", "diagnosis"]],
         risk=cache.fit(StagedHazardModel(**model.get_params()), placed, landmarks),
-        meaning=f"the chance of a first diagnosis of {reached} within {horizon:g} years of the "
-        "scan, for someone who lives that long",
+        meaning=follow_up.meaning(end, horizon),
     )
     run.save_map(frozen)
 

@@ -46,7 +46,7 @@ run = Run("person_report", globals())
 # %% [markdown]
 # The default map is the one that the chapter *Does it predict?* arrives at. It is fitted on one
 # scan per person and, where the cohort has enough follow-up, comes with a survival model that
-# forecasts from position, velocity and age.
+# forecasts from position, velocity, age and, if it is known, the current diagnosis.
 
 # %%
 if map in entries():

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from morpho_utils.data.brain_features import hippocampal_volume
 from morpho_utils.data.cohort import Cohort
-from morpho_utils.data.selection import Flow, usable
+from morpho_utils.data.selection import Flow, or_worse, usable
 from morpho_utils.methods.staged_risk import impaired
 from morpho_utils.methods.survival import Z, has_reached
 
@@ -169,3 +169,11 @@ def risk_group_curves(
         }
         curves.append(pd.DataFrame(curve))
     return pd.concat(curves, ignore_index=True).query("people > 0")
+
+
+def meaning(end_stage: str, horizon_years: float) -> str:
+    """Say what a forecast is the chance of, for the pages of a saved map."""
+    return (
+        f"the chance of a first diagnosis of {or_worse(end_stage)} within {horizon_years:g} years "
+        "of the scan, for someone who lives that long"
+    )

@@ -8,6 +8,8 @@ from morpho_utils.data import selection
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.data.regions import thickness_features
 from morpho_utils.errors import MorphoError
+from morpho_utils.evaluation import follow_up
+from morpho_utils.evaluation.template_validation import template_data
 
 
 def supported_notebooks(cohort: Cohort) -> pd.DataFrame:
@@ -28,7 +30,7 @@ def _regions(cohort: Cohort) -> list[str]:
     return regions
 
 
-def _outcomes(cohort: Cohort, features: list[str], *, over_time: bool = False) -> str:
+def _outcomes(cohort: Cohort, features: list[str]) -> str:
     if cohort.table["diagnosis"].nunique() < 2:
         raise MorphoError("Needs people with different diagnoses.")
     start, end = selection.choose_stages(cohort)
@@ -37,8 +39,6 @@ def _outcomes(cohort: Cohort, features: list[str], *, over_time: bool = False) -
     yes, no = groups.converter.sum(), (~groups.converter).sum()
     if groups.longitudinal:
         return f"{yes:,} people go from {start} to {end}, and {no:,} do not."
-    if over_time:
-        raise MorphoError("Needs repeated visits with a diagnosis at each.")
     return f"{yes:,} patients and {no:,} controls; too little follow-up for trajectories."
 
 
@@ -50,11 +50,33 @@ def _stages(cohort: Cohort) -> str:
     return f"{len(features)} usable measurements and {len(people)} diagnoses."
 
 
+def _template(cohort: Cohort) -> str:
+    data = template_data(
+        cohort,
+        end_stage=cohort.defaults.get("end_stage", "Dementia"),
+        min_age=cohort.defaults.get("min_age", 0),
+    )
+    return f"{len(data.features)} brain measurements, if screening keeps some."
+
+
+def _forecast(cohort: Cohort) -> str:
+    flow = selection.usable(cohort, selection.map_features(cohort))
+    end, years = selection.choose_stages(cohort)[1], cohort.defaults.get("horizon_years", 3)
+    outcomes = follow_up.landmarks(cohort, flow, end_stage=end, horizon_years=years)
+    cases, controls = follow_up.count_people(outcomes)
+    found = (
+        f"{cases:,} people reach {end} within {years:g} years of a visit, and {controls:,} do not."
+    )
+    if not follow_up.can_forecast(outcomes):
+        raise MorphoError(f"A forecast needs {follow_up.MIN_EVENTS} of each: {found}")
+    return found
+
+
 NEEDS: dict[str, Callable[[Cohort], str]] = {
     "nomis_reference_embedding": lambda cohort: _outcomes(cohort, _regions(cohort)),
     "adni_space_embedding": lambda cohort: _outcomes(cohort, selection.map_features(cohort)),
-    "lle_template": _stages,
+    "lle_template": _template,
     "ehr_manifold_comparison": _stages,
-    "does_it_predict": lambda c: _outcomes(c, selection.map_features(c), over_time=True),
-    "person_report": lambda cohort: f"{len(_regions(cohort))} regional thicknesses.",
+    "does_it_predict": _forecast,
+    "person_report": lambda _: "With a saved map that reads features which this cohort has.",
 }
