@@ -10,13 +10,14 @@ from time import perf_counter, sleep
 import psutil
 
 from morpho_utils.data.simulate import simulate
+from morpho_utils.publish.book import planned_pages
 
 MORPHO = [sys.executable, "-c", "from morpho_utils.cli import main; main()"]
 LATE_PARAMETER = {
     "nomis_reference_embedding": ("n_clusters", "6"),
     "adni_space_embedding": ("n_clusters", "6"),
-    "lle_template": ("LLE_LATE", ""),
-    "ehr_manifold_comparison": ("EHR_LATE", ""),
+    "lle_template": ("icc_threshold", "0.1"),
+    "ehr_manifold_comparison": ("n_clusters", "3"),
 }
 
 
@@ -37,8 +38,9 @@ def timed(command: list, cache: Path, **environment: str) -> dict[str, float]:
     return {"seconds": round(perf_counter() - start, 2), "peak_mb": peak >> 20}
 
 
-def _pair(name: str, baseline: dict, ours: dict) -> dict:
-    return {"name": name, **{f"baseline_{key}": value for key, value in baseline.items()}, **ours}
+def _pair(name: str, against: str, baseline: dict, ours: dict) -> dict:
+    theirs = {f"baseline_{key}": value for key, value in baseline.items()}
+    return {"name": name, "baseline": against, **theirs, **ours}
 
 
 def reruns(folder: Path) -> Iterator[dict]:
@@ -47,13 +49,30 @@ def reruns(folder: Path) -> Iterator[dict]:
         run = [*MORPHO, "run", notebook, "--out", folder / notebook]
         first = timed(run, folder / "cache" / notebook)
         again = timed([*run, "-p", *late], folder / "cache" / notebook)
-        yield _pair(f"Re-run of {notebook} with another {late[0]}", first, again)
+        yield _pair(f"Re-run of `{notebook}` with `{late[0]}` changed", "First run", first, again)
+
+
+def lessons(folder: Path) -> Iterator[dict]:
+    """Run each whole lesson with an empty cache, then with a full one, as in a workshop."""
+    code = (
+        "import sys, pathlib; from morpho_utils.publish.execute import run_notebook; "
+        "run_notebook(sys.argv[1], {}, pathlib.Path(sys.argv[2]), lesson=True)"
+    )
+    for page in planned_pages():
+        if not page.parameters:
+            run = [sys.executable, "-c", code, page.notebook, folder / page.name]
+            times = (timed(run, folder / "cache" / page.name) for _ in "12")
+            yield _pair(page.name, "Empty cache", *times)
 
 
 def rebuild(folder: Path) -> Iterator[dict]:
     """Build the book from nothing, then again."""
     build = [*MORPHO, "build", "--out", folder / "book"]
-    yield _pair("Rebuild of an unchanged book", *(timed(build, folder / "cache") for _ in "12"))
+    yield _pair(
+        "Rebuild of an unchanged book",
+        "Full build",
+        *(timed(build, folder / "cache") for _ in "12"),
+    )
 
 
 def first_result(folder: Path) -> Iterator[dict]:
@@ -72,7 +91,7 @@ def first_result(folder: Path) -> Iterator[dict]:
         )
         for side, code in (("stock", stock), ("ours", ours))
     ]
-    yield _pair("First map in a new environment", *runs)
+    yield _pair("First map in a new environment", "Stock UMAP", *runs)
 
 
 def one_person(folder: Path) -> Iterator[dict]:
@@ -93,7 +112,7 @@ def one_person(folder: Path) -> Iterator[dict]:
         min((timed([sys.executable, "-c", *c], folder) for _ in "123"), key=lambda t: t["seconds"])
         for c in commands
     )
-    yield _pair("One person on a saved map", *runs)
+    yield _pair("One person on a saved map", "Importing pandas and scikit-learn", *runs)
 
 
 def sizes(folder: Path) -> Iterator[dict]:

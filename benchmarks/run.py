@@ -41,7 +41,7 @@ COMMANDS = {
     function.__name__: function
     for function in (
         *(commands.reruns, commands.rebuild, commands.first_result),
-        *(commands.one_person, commands.sizes),
+        *(commands.one_person, commands.lessons, commands.sizes),
     )
 }
 
@@ -113,7 +113,7 @@ if __name__ == "__main__":
         with TemporaryDirectory() as folder:
             if key in COMMANDS:
                 for row in COMMANDS[key](Path(folder)):
-                    _record("sizes" if key == "sizes" else "workloads", row)
+                    _record(key if key in ("lessons", "sizes") else "workloads", row)
                 continue
             row = {"name": ANALYSES[key][0]}
             for side, prefix in list(enumerate(("baseline_", "")))[options.ours :]:

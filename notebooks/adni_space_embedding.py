@@ -253,6 +253,9 @@ if chosen.longitudinal:
         alt="Pairs of arrows on the map, for converters and for stable people.",
         share=charts.arrows(moves),
     )
+for name, cluster in {"first": 0, "last": n_clusters - 1}.items():
+    row = risks.iloc[cluster]
+    run.result(f"risk_{name}_cluster", metrics.Estimate(*row[["risk", "low", "high", "people"]]))
 run.table(risks, "atlas", share=True)
 run.figure(
     charts.atlas(risks),

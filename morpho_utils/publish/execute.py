@@ -23,6 +23,12 @@ def read_results(folder: Path) -> dict[str, Any]:
     return dict(json.loads((folder / "results.json").read_text(encoding="utf-8")))
 
 
+def gather_results(runs: Path) -> dict[str, Any]:
+    """Read the results of every run in a folder, apart from the scorecard that is made of them."""
+    found = {p.parent.name: read_results(p.parent) for p in sorted(runs.glob("[!.]*/results.json"))}
+    return {name: run for name, run in found.items() if name != "replication"}
+
+
 def _earlier_files(out: Path, name: str) -> list[Path]:
     """List what an earlier run of this notebook left in `out`, and refuse any other content."""
     if not out.exists() or out.is_dir() and not any(out.iterdir()):
@@ -116,10 +122,7 @@ def _content_of(name: str, value: str) -> Any:
     if value in entries() or not value or not Path(value).exists():
         return value
     if name == "runs":
-        return [
-            (p.parent.name, read_results(p.parent))
-            for p in sorted(Path(value).glob("[!.]*/results.json"))
-        ]
+        return gather_results(Path(value))
     if name == "map":
         return hashlib.sha256(Path(value).read_bytes()).hexdigest()
     from morpho_utils.data.load import load_cohort

@@ -30,7 +30,9 @@ def _kernel_manager(environment: Mapping[str, str], sockets: Path) -> type:
     class Manager(AsyncKernelManager):
         def __init__(self, **options: Any) -> None:
             super().__init__(**options, kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
-            if sys.platform != "win32":  # a TCP port would show outputs to the machine's other users
+            if (
+                sys.platform != "win32"
+            ):  # a TCP port would show outputs to the machine's other users
                 self.transport, self.ip = "ipc", str(sockets / "kernel")
 
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]

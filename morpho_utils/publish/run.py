@@ -7,7 +7,7 @@ import math
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -123,6 +123,16 @@ class Run:
             self._banner(
                 "open", f"**Map of real people** ({plain(', '.join(kinds))}). {about['credit']}"
             )
+
+    def quotes(self, runs: Iterable[Mapping[str, Any]]) -> None:
+        """Carry the credits and the privacy of other runs, whose `results.json` this one uses."""
+        sources = [run["provenance"] for run in runs]
+        if any(source["private"] for source in sources):
+            self.mark_private()
+        names = {n for source in sources for n, kind in source["cohorts"].items() if kind == "open"}
+        credits = dict.fromkeys(entries()[name].credit for name in sorted(names))
+        if credits:
+            self._banner("open", f"**Real, open data.** {' '.join(credits)}")
 
     def label(self, *cohorts: Cohort) -> str:
         """Say what these cohorts are, or by default all that the run uses, to end a caption."""

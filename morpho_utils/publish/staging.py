@@ -135,13 +135,24 @@ def _commands() -> list[dict[str, Any]]:
     return found
 
 
+def _references() -> list[str]:
+    """Gather the lessons' references, once each, with the three papers first."""
+    by_doi = {}
+    for name in notebook_names():
+        for cell in renderings.lesson(name).cells:
+            for item in cell.source.partition("## References")[2].split("\n- ")[1:]:
+                by_doi[item.rpartition("doi.org/")[2].strip().lower()] = " ".join(item.split())
+    papers = ("Lamontagne-Caron", "Seo", "van der Haar")
+    return sorted(by_doi.values(), key=lambda item: (not item.startswith(papers), item.lower()))
+
+
 def stage_book(pages: list[Page], runs: Path, folder: Path) -> None:
     """Write every page, the table of contents and the configuration into `folder`.
 
     Prose files that end in `.jinja` are templates, so that their numbers come from the runs.
     """
     stage = _Stage(folder, runs)
-    skipped = shutil.ignore_patterns("*.jinja", "runs.yaml")
+    skipped = shutil.ignore_patterns("*.jinja", "*.yaml")
     shutil.copytree(BOOK, folder, dirs_exist_ok=True, ignore=skipped, copy_function=shutil.copyfile)
     shutil.copyfile(SOURCE / "_config.yml", folder / "_config.yml")
     stage.write("_static/morpho.js", html.scripts())
@@ -164,6 +175,7 @@ def stage_book(pages: list[Page], runs: Path, folder: Path) -> None:
         "cohorts": entries(),
         "parameters": {name: parameters_of(name) for name in notebook_names()},
         "commands": _commands(),
+        "references": _references(),
         "benchmarks": json.loads((SOURCE / "benchmarks" / "results.json").read_text()),
     }
     templates = jinja2.Environment(

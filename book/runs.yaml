@@ -1,0 +1,114 @@
+# Which notebook runs with which parameters. A page with a title is shown as a report: results and
+# captions, under its intro. Any other page is a lesson.
+#
+# Pages start in this order, two at a time. The slowest comes first, then those that need no UMAP,
+# so that there is work to do while numba compiles. The last waits for all the others.
+pages:
+  ehr_manifold_comparison: {notebook: ehr_manifold_comparison}
+  lle_template: {notebook: lle_template}
+  the_disease: {notebook: the_disease}
+  cohort_check: {notebook: cohort_check}
+  nomis_reference_embedding: {notebook: nomis_reference_embedding}
+  does_it_predict: {notebook: does_it_predict}
+  adni_space_embedding: {notebook: adni_space_embedding}
+  how_embeddings_mislead: {notebook: how_embeddings_mislead}
+  person_report: {notebook: person_report}
+
+  ageing_ants:
+    notebook: nomis_reference_embedding
+    parameters: {reference: open-lifespan, cohort: oasis1}
+    title: The ageing map in IXI and OASIS-1
+    intro: >-
+      The [first lesson](nomis_reference_embedding) again, on real brains measured with ANTs.
+      Healthy adults from four sites make the map. OASIS-1 scanned most people once, so there are
+      no paths: people with a Clinical Dementia Rating (CDR) of 0.5 or more are compared with
+      controls of their age. OASIS calls 0.5 very mild dementia; we file it under MCI. The controls
+      are also in the reference, and are placed without their own scans.
+  ageing_freesurfer:
+    notebook: nomis_reference_embedding
+    parameters: {reference: ixi-freesurfer, cohort: oasis1}
+    title: The ageing map under FreeSurfer
+    intro: >-
+      Does the ageing axis depend on the software? Here the map is made from IXI as measured by
+      FreeSurfer, the paper's own program, with image quality in the normative model. OASIS-1 was
+      measured by ANTs, whose millimetres are different, and is brought onto this map by its own
+      healthy controls. That is a hard test of site adaptation, and not a way to run a study.
+  space_paquid:
+    notebook: adni_space_embedding
+    parameters: {cohort: paquid}
+    title: A map of cognitive tests in PAQUID
+    intro: >-
+      The [second lesson](adni_space_embedding) on older French adults who were followed for up to
+      twenty years. There are no scans. The map reads three tests (MMSE, BVRT for visual memory,
+      IST for word fluency), depressive symptoms (CESD) and dependency (HIER). PAQUID has no MCI
+      stage, so CN means not demented. Such tests inform the diagnosis, so recognising dementia
+      from them is partly circular; [the forecast](predict_paquid) is the fairer test.
+  space_oasis2:
+    notebook: adni_space_embedding
+    parameters: {cohort: oasis2, features: "Left-Hippocampus,Right-Hippocampus,nWBV"}
+    title: Paths of brain volume in OASIS-2
+    intro: >-
+      The [second lesson](adni_space_embedding) on real repeated scans, with only three
+      measurements: the two hippocampi and whole-brain volume (nWBV). Few people went from a CDR of
+      0 to 0.5 or more, so this page shows, above all, how little a small cohort can settle.
+  template_oasis1:
+    notebook: lle_template
+    parameters: {cohort: oasis1}
+    title: The LLE template in OASIS-1
+    intro: >-
+      The [third lesson](lle_template) on real people aged 60 and over: a CDR of 0 against the rest.
+      Most of the patients have a CDR of 0.5, milder than the paper's, which makes the task harder.
+  template_oasis2:
+    notebook: lle_template
+    parameters: {cohort: oasis2}
+    title: Progression on the template in OASIS-2
+    intro: >-
+      The [third lesson](lle_template) on real repeated scans. With only three measurements, LLE has
+      little to reduce, but the paths and rates are those of real people.
+  records_paquid:
+    notebook: ehr_manifold_comparison
+    parameters: {cohort: paquid}
+    title: Seven maps of PAQUID's records
+    intro: >-
+      The [fourth lesson](ehr_manifold_comparison) on real visits. PAQUID records far less than
+      ADNI, and has one transition only: from not demented (CN) to dementia.
+  predict_paquid:
+    notebook: does_it_predict
+    parameters: {cohort: paquid}
+    title: Forecasting dementia in PAQUID
+    intro: >-
+      The [audit](does_it_predict) on real people. From five tests and questionnaires at one visit
+      and those before it, who will have dementia within five years?
+  predict_oasis2:
+    notebook: does_it_predict
+    parameters: {cohort: oasis2, features: "Left-Hippocampus,Right-Hippocampus,nWBV"}
+    title: The ladders in OASIS-2
+    intro: >-
+      The [audit](does_it_predict) on real scans. OASIS-2 has too few conversions for a forecast,
+      but it is the one open cohort on which all three papers' protocols can be repaired in turn.
+  new_site:
+    notebook: new_site
+    parameters: {reference: ixi-freesurfer}
+    title: A new scanner
+    intro: >-
+      How many healthy people must you scan before a [saved map](person_report) suits your site?
+      Each of IXI's three London hospitals is left out in turn. Norms are learnt from the other two,
+      adapted with a few of the left-out site's people, and judged on the rest, whose mean z-score
+      should be zero in every region. The error is how far those means are from zero, beyond chance.
+
+  replication: {notebook: replication, parameters: {runs: runs}}
+
+# Added by `morpho build --cohort`, with aggregates only.
+own cohort:
+  your_cohort_check: {notebook: cohort_check, title: What was read}
+  your_nomis_reference_embedding:
+    notebook: nomis_reference_embedding
+    parameters: {reference: ixi-freesurfer}
+    title: On a map of healthy ageing
+  your_adni_space_embedding:
+    notebook: adni_space_embedding
+    parameters: {reference: ixi-freesurfer}
+    title: On its own map
+  your_lle_template: {notebook: lle_template, title: The LLE template}
+  your_ehr_manifold_comparison: {notebook: ehr_manifold_comparison, title: Seven maps of the record}
+  your_does_it_predict: {notebook: does_it_predict, title: The forecast}
