@@ -392,6 +392,12 @@ run.say(
     f"out, the same labels score {control['Shuffled labels, people held out'].value:.2f}.",
     share=True,
 )
+if len(learn) > 3 * machine.max_rows:
+    run.say(
+        "With this many visits the SVM sees only a sample of them, so it recognises fewer people "
+        "than an exact SVM could. The leak may be larger than it looks here.",
+        share=True,
+    )
 
 # %% [markdown] report="The sound version"
 # ## The sound version: strangers on a finished map
@@ -590,7 +596,8 @@ if groups:
         pd.DataFrame({"searched": name, **one.summary()} for name, one in searches.items()),
         "subgroup_search",
         f"The best division of people at their first visit with {stage}. Subgroups are claimed if "
-        "the evidence exceeds 10 and the stability reaches 0.75.",
+        "the evidence exceeds 10 and the stability reaches 0.75. With thousands of people, the "
+        "search tends to cut a true subgroup into several.",
         share=True,
     )
 else:
