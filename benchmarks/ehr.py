@@ -1,24 +1,11 @@
 """The EHR comparison beside the same analysis written plainly on the stock libraries.
 
-Run with `python benchmarks/ehr.py [--rows N] [--side ours]`. It prints one JSON line for each
-workload and side, each measured in a new process with an empty cache. At full size the stock side
-takes about 20 minutes and 8 GB for each workload.
-
 Both sides do the published protocol, since stock MDS, t-SNE and spectral maps cannot place new
 people. scikit-learn has no autoencoder: the stock side trains an `MLPRegressor` of the same widths.
 """
 
-import argparse
-import json
-import os
-import resource
-import sys
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
-from tempfile import TemporaryDirectory
-from time import perf_counter
-from typing import Any
+from functools import partial
 
 import numpy as np
 from sklearn import manifold, metrics
@@ -28,7 +15,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPRegressor
 from sklearn.svm import SVC
 
-from morpho_utils.compiled import compile_umap
+from benchmarks.timing import part
 from morpho_utils.data.simulate import simulate
 from morpho_utils.evaluation.classification import SHARPNESS, tuned_svm
 from morpho_utils.evaluation.density import dbscan_grid
@@ -45,16 +32,17 @@ SEVEN = ["PCA", "MDS", "Isomap", "Spectral", "t-SNE", "UMAP", "Autoencoder"]
 CODES = ["PCA 4", "Autoencoder 4"]
 
 Maps = dict[str, np.ndarray]
+Data = tuple[np.ndarray, np.ndarray]
 
 
-def load(n_rows: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """Prepare the lesson's rows and transitions, or those of enough people to give `n_rows`."""
-    cohort = simulate("simulated", n_people=n_rows and n_rows // 5)
+def data() -> Data:
+    """Prepare the lesson's rows and transitions."""
+    cohort = simulate("simulated")
     visits, labels = cohort.visits, transitions(cohort.visits, fill=True)
     columns = [name for block in feature_blocks(visits, cohort.features).values() for name in block]
     mapped = labels["left_out"].isna()
     X = RecordsTransformer(columns, as_published=True).fit_transform(visits)[mapped]
-    return X[:n_rows], labels["transition"][mapped].to_numpy(str)[:n_rows]
+    return X, labels["transition"][mapped].to_numpy(str)
 
 
 def _stock_autoencoder(X: np.ndarray, width: int) -> np.ndarray:
@@ -129,7 +117,11 @@ def _stock_svm(points: np.ndarray, y: np.ndarray) -> SVC:
 
 
 def _analysis(X: np.ndarray, y: np.ndarray, embed: Callable, grid: Callable, svm: Callable) -> dict:
-    maps = embed(X, SEVEN + CODES)
+    """Make thirteen maps, with a DBSCAN grid and a tuned SVM on each."""
+    with part("EHR: seven embeddings") as seven:
+        maps = embed(X, SEVEN)
+    seven |= {f"{n} trustworthiness": partial(trustworthiness, X, e) for n, e in maps.items()}
+    maps |= embed(X, CODES)
     for code in CODES:
         maps |= {f"{n} of {code}": e for n, e in embed(maps[code], ["t-SNE", "UMAP"]).items()}
     learn, held = train_test_split(np.arange(len(y)), test_size=0.2, random_state=0)
@@ -138,59 +130,18 @@ def _analysis(X: np.ndarray, y: np.ndarray, embed: Callable, grid: Callable, svm
     return {"t-SNE accuracy": accuracy["t-SNE"], "t-SNE Rand index": rand["t-SNE"]}
 
 
-def baseline_analysis(X: np.ndarray, y: np.ndarray) -> dict[str, float]:
-    """Make thirteen maps, with a DBSCAN grid and a tuned SVM on each, by the stock libraries."""
-    return _analysis(X, y, baseline_embeddings, _stock_grid, _stock_svm)
+def baseline(data: Data) -> dict:
+    """Run the analysis on the stock libraries."""
+    return _analysis(*data, baseline_embeddings, _stock_grid, _stock_svm)
 
 
-def our_analysis(X: np.ndarray, y: np.ndarray) -> dict[str, float]:
-    """Do the same as the lesson does it."""
-    return _analysis(X, y, our_embeddings, dbscan_grid, tuned_svm)
+def ours(data: Data) -> dict:
+    """Run it as the lesson does."""
+    return _analysis(*data, our_embeddings, dbscan_grid, tuned_svm)
 
 
-WORKLOADS: dict[str, dict[str, Callable]] = {
-    "t-SNE": {
-        "baseline": lambda X, y: baseline_embeddings(X, ["t-SNE"]),
-        "ours": lambda X, y: our_embeddings(X, ["t-SNE"]),
-    },
-    "embeddings": {
-        "baseline": lambda X, y: baseline_embeddings(X),
-        "ours": lambda X, y: our_embeddings(X),
-    },
-    "analysis": {"baseline": baseline_analysis, "ours": our_analysis},
-}
-
-
-def measure(workload: str, side: str, n_rows: int | None) -> dict[str, Any]:
-    """Time one side. Importing and compiling UMAP, and scoring trustworthiness, are not timed."""
-    X, y = load(n_rows)
-    with TemporaryDirectory() as os.environ["MORPHO_CACHE"]:
-        compile_umap()
-        (our_embeddings if side == "ours" else baseline_embeddings)(X[:4200, :3], ["UMAP"])
-        start = perf_counter()
-        result = WORKLOADS[workload][side](X, y)
-        seconds = perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    if workload != "analysis":
-        result = {f"{name} trustworthiness": trustworthiness(X, e) for name, e in result.items()}
+def tsne(embed: Callable, data: Data) -> dict:
+    """Make the t-SNE map alone."""
     return {
-        "name": f"EHR {workload}",
-        "side": side,
-        "rows": len(X),
-        "seconds": round(seconds, 1),
-        "peak_mb": peak // (2**20 if sys.platform == "darwin" else 2**10),
-        "quality": {name: round(float(value), 3) for name, value in result.items()},
+        "trustworthiness": partial(trustworthiness, data[0], embed(data[0], ["t-SNE"])["t-SNE"])
     }
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int)
-    parser.add_argument("--side", nargs="+", choices=["baseline", "ours"])
-    parser.add_argument("--workload", nargs="+", choices=WORKLOADS)
-    options = parser.parse_args()
-    for workload in options.workload or WORKLOADS:
-        for side in options.side or ["baseline", "ours"]:
-            with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:
-                row = process.submit(measure, workload, side, options.rows).result()
-            print(json.dumps(row), flush=True)

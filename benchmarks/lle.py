@@ -1,10 +1,5 @@
-"""The LLE template at the paper's size: five tuned SVMs under both protocols, and the placement.
+"""The LLE template at the paper's size: five tuned SVMs under both protocols, and the placement."""
 
-Run with `python benchmarks/lle.py [SCALE]`.
-"""
-
-import sys
-from time import perf_counter
 
 import numpy as np
 import pandas as pd
@@ -104,11 +99,3 @@ def baseline(data: TemplateData) -> dict[str, float]:
     lle = LocallyLinearEmbedding(n_neighbors=16, random_state=0).fit(X)
     lle.transform(z.to_numpy())
     return _quality(pd.concat(folds), published, X, lle.embedding_)
-
-
-if __name__ == "__main__":
-    study = data(float(sys.argv[1]) if len(sys.argv) > 1 else 1)
-    for analysis in (ours, baseline):
-        start = perf_counter()
-        quality = {name: round(float(value), 3) for name, value in analysis(study).items()}
-        print(f"{analysis.__name__}: {perf_counter() - start:.1f} s, {quality}", flush=True)

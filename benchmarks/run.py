@@ -1,6 +1,6 @@
 """Run the benchmarks, print them, and update `results.json`.
 
-`python -m benchmarks.run [NAME ...]` runs some of them; `--ours` keeps the stored baselines, which
+`python -m benchmarks.run [NAME ...]` runs some of them; `--side ours` keeps the stored baselines, which
 take most of the time. Use an otherwise idle Linux or macOS machine.
 """
 
@@ -8,8 +8,6 @@ import argparse
 import json
 import os
 import platform
-import resource
-import sys
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -17,15 +15,15 @@ from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 from typing import Any
 
 import numpy as np
 import psutil
 
-from benchmarks import atlas, commands, ehr, lle
+from benchmarks import atlas, commands, ehr, lle, timing
 from morpho_utils.cache import versions
 
+SIDES = {"baseline": "baseline_", "ours": ""}  # and the prefix of each in the results
 RESULTS = Path(__file__).with_name("results.json")
 
 # Key: the name, a function that makes the input, and the baseline's and our function of it.
@@ -33,8 +31,12 @@ ANALYSES: dict[str, tuple[str, Callable, Callable, Callable]] = {
     "reference": ("Reference embedding", partial(atlas.data, False), atlas.baseline, atlas.ours),
     "space": ("ADNI-space embedding", partial(atlas.data, True), atlas.baseline, atlas.ours),
     "lle": ("LLE template", lle.data, lle.baseline, lle.ours),
-    "tsne": ("EHR: t-SNE", ehr.data, *ehr.EMBEDDING_TSNE),
-    "embeddings": ("EHR: seven embeddings", ehr.data, *ehr.EMBEDDINGS),
+    "tsne": (
+        "EHR: t-SNE",
+        ehr.data,
+        partial(ehr.tsne, ehr.baseline_embeddings),
+        partial(ehr.tsne, ehr.our_embeddings),
+    ),
     "ehr": ("EHR comparison", ehr.data, ehr.baseline, ehr.ours),
 }
 COMMANDS = {
@@ -59,23 +61,19 @@ def _warm_up() -> None:
         SameSizeKMeans().fit(UMAPMap(n_epochs=11).fit(rows).embedding_)
 
 
-def _measure(key: str, side: int, cache: str) -> dict[str, Any]:
+def _measure(key: str, side: int, cache: str) -> list[dict[str, Any]]:
     os.environ["MORPHO_CACHE"] = cache
-    _, make, *sides = ANALYSES[key]
+    name, make, *sides = ANALYSES[key]
     with warnings.catch_warnings(record=True):  # the stock calls warn at every fit
         data = make()
-        if key != "lle":
+        if key not in ("lle", "tsne"):
             _warm_up()
-        start = perf_counter()
-        quality = sides[side](data)
-        seconds = perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return {
-        "seconds": round(seconds, 1),
-        "peak_mb": peak >> (20 if sys.platform == "darwin" else 10),
-        # A measure that is slow to compute comes as a function, to be called off the clock.
-        "quality": {k: round(float(v() if callable(v) else v), 3) for k, v in quality.items()},
-    }
+        with timing.part(name) as quality:
+            quality |= sides[side](data)
+    for row in timing.ROWS:
+        measures = row["quality"].items()
+        row["quality"] = {k: round(float(v() if callable(v) else v), 3) for k, v in measures}
+    return timing.ROWS
 
 
 def _record(section: str, row: dict[str, Any]) -> None:
@@ -107,7 +105,7 @@ def _record(section: str, row: dict[str, Any]) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join([*ANALYSES, *COMMANDS]))
-    parser.add_argument("--ours", action="store_true")
+    parser.add_argument("--side", action="append", choices=SIDES)
     options = parser.parse_args()
     for key in options.names or [*ANALYSES, *COMMANDS]:
         with TemporaryDirectory() as folder:
@@ -115,9 +113,11 @@ if __name__ == "__main__":
                 for row in COMMANDS[key](Path(folder)):
                     _record(key if key in ("lessons", "sizes") else "workloads", row)
                 continue
-            row = {"name": ANALYSES[key][0]}
-            for side, prefix in list(enumerate(("baseline_", "")))[options.ours :]:
+            for side in options.side or SIDES:
                 with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:
-                    measured = process.submit(_measure, key, side, folder).result()
-                row |= {prefix + name: value for name, value in measured.items()}
-            _record("workloads", row)
+                    rows = process.submit(_measure, key, list(SIDES).index(side), folder).result()
+                for row in rows:
+                    name = row.pop("name")
+                    _record(
+                        "workloads", {"name": name} | {SIDES[side] + k: v for k, v in row.items()}
+                    )
