@@ -1,6 +1,5 @@
 """The LLE template at the paper's size: five tuned SVMs under both protocols, and the placement."""
 
-
 import numpy as np
 import pandas as pd
 from sklearn.calibration import CalibratedClassifierCV

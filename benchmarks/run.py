@@ -1,7 +1,7 @@
 """Run the benchmarks, print them, and update `results.json`.
 
-`python -m benchmarks.run [NAME ...]` runs some of them; `--side ours` keeps the stored baselines, which
-take most of the time. Use an otherwise idle Linux or macOS machine.
+`python -m benchmarks.run [NAME ...]` runs some of them; `--side ours` keeps the stored baselines,
+which take most of the time. Use an otherwise idle Linux or macOS machine.
 """
 
 import argparse

@@ -18,7 +18,7 @@ from morpho_utils.paths import PACKAGE
 
 LIMIT = "2G"
 LIBRARIES = (
-    *("altair", "autograd", "numba", "numpy", "opentsne", "pandas", "scikit-learn", "scipy"),
+    *("altair", "numba", "numpy", "opentsne", "pandas", "scikit-learn", "scipy"),
     *("statsmodels", "umap-learn", "vl-convert-python"),
 )
 

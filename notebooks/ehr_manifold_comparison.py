@@ -1,3 +1,11 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
 # %% [markdown]
 # # Seven maps of the clinical record
 #
@@ -260,6 +268,9 @@ best = pd.concat(map(best_setting, grids)).set_index("map")
 # %% tags=["plot"]
 from sklearn.metrics import adjusted_rand_score
 
+n_mapped = len(set(people))
+for key, column in {"silhouette": "silhouette", "rand": "rand", "clusters": "n_clusters"}.items():
+    run.result(f"tsne_{key}", metrics.Estimate.point(best[column]["t-SNE"], n_mapped))
 run.table(pd.concat(grids), "dbscan_grid", share=True)
 run.table(
     best.drop(columns=["n_neighbors", "radius", "min_samples"]).reset_index(),
@@ -292,6 +303,8 @@ tests = cache.cached(kruskal_table)(filled, islands, within=category)
 # %% tags=["plot"]
 run.table(tests, "kruskal_wallis")
 if len(tests):
+    differ = (tests["p_bonferroni"] < 0.05).groupby(tests["variable"]).any().mean()
+    run.result("share_variables_differ", metrics.Estimate.point(differ, n_mapped))
     top = tests.loc[tests["H"].idxmax()]
     inside = category == top["category"]
     inside &= np.isin(islands, pd.Series(islands[inside & (islands >= 0)]).value_counts().index[:5])
@@ -348,6 +361,9 @@ run.table(
 headline = run.result(
     "tsne_accuracy_as_published", published["t-SNE"], "Accuracy on t-SNE, with visits held out"
 )
+for name in ("precision", "F1"):
+    value = scores[name][list(guesses).index("t-SNE")]
+    run.result(f"tsne_{name.lower()}_as_published", metrics.Estimate.point(value, headline.people))
 run.say(f"On the t-SNE map, accuracy is **{headline}**. The paper has 0.97 on ADNI.", share=True)
 
 # %% [markdown] report="How much is recognition of the person"
@@ -687,8 +703,7 @@ if groups and study.truth is not None and study.truth["pattern"].nunique() > 1:
 # Read the table of blocks first. Unfamiliar columns go into the block `other`, so remove any that
 # record the diagnosis or the future. `-p blocks "demographics, mri"` keeps only those blocks. In a
 # small cohort the perplexity is capped at a tenth of the visits. The run saves the sound t-SNE map
-# as
-# `map.npz`, on which you can place new people.
+# as `map.npz`, on which you can place new people.
 
 # %% tags=["plot"]
 from morpho_utils.saved_map import SavedMap

@@ -1,3 +1,11 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
 # %% [markdown]
 # # A template from unimpaired to dementia
 #
@@ -70,9 +78,7 @@ if end != "Dementia":
 
 def record(name, value, meaning="", rows=first):
     """Record a number for which an interval makes no sense."""
-    run.result(
-        name, metrics.Estimate(float(value), np.nan, np.nan, rows["subject"].nunique()), meaning
-    )
+    run.result(name, metrics.Estimate.point(float(value), rows["subject"].nunique()), meaning)
 
 
 run.table(data.flow, "participant_flow", "People and visits left after each rule.", share=True)

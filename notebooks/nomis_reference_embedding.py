@@ -244,9 +244,7 @@ run.figure(
 sweep = fidelity.age_correlations(layouts, healthy["age"])
 run.table(sweep, "sweep", share=True)
 plateau = sweep.query("axis == 'Axis 0' and n_neighbors >= 5")["r"]
-run.result(
-    "r_age_range_over_sweep", metrics.Estimate(np.ptp(plateau), np.nan, np.nan, len(healthy))
-)
+run.result("r_age_range_over_sweep", metrics.Estimate.point(np.ptp(plateau), len(healthy)))
 run.figure(
     charts.lines(sweep, "n_neighbors", "r", by="axis", y_title="|r| with age", x_mark=n_neighbors),
     "Each axis's correlation with age across the sweep. The dashed line is this run's choice.",
@@ -278,9 +276,7 @@ rows = [
 ]
 share = solid.embedding_.var(axis=0) / solid.embedding_.var(axis=0).sum()
 for number in range(3):
-    run.result(
-        f"variance_axis{number}", metrics.Estimate(share[number], np.nan, np.nan, len(healthy))
-    )
+    run.result(f"variance_axis{number}", metrics.Estimate.point(share[number], len(healthy)))
 flat = {"UMAP": the_map.embedding_, "PCA": linear.embedding_}
 both = charts.stacked(flat, healthy[["age"]], "method")
 run.figure(

@@ -141,7 +141,8 @@ run.figure(
     alt="Five jagged lines at different heights, most sloping gently down.",
 )
 run.say(
-    f"In an average year, the millimetres lost are {thinning:.3f}. Two scans of the same brain typically "
+    f"In an average year, the millimetres lost are {thinning:.3f}. Two scans of the same "
+    "brain typically "
     f"differ by {rescans[feature].std():.3f} mm, and two healthy people by "
     f"{np.sqrt(2) * healthy[feature].std():.2f} mm.",
     share=True,

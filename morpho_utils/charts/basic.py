@@ -47,14 +47,15 @@ def intervals(
         y=alt.Y("order:O", axis=None), tooltip=_tooltips(data)
     )
     marks = base.encode(color=colour(data, by, "")) if by else base
+    names = base.encode(x=alt.value(0), text=alt.Text(field=label, type="nominal"))
+    above = {"align": "left", "dy": -8, "dx": 4, "limit": alt.expr("width - 40")}
     layers = [
         marks.mark_rule(strokeWidth=2.5, yOffset=8, **({} if by else {"color": "#0072B2"})).encode(
             x=alt.X("low:Q", title=title, scale=scale, axis=alt.Axis(tickCount=7)), x2="high"
         ),
         marks.mark_circle(size=90, opacity=1, yOffset=8).encode(x="value:Q"),
-        base.mark_text(align="left", dy=-8, dx=4, limit=alt.expr("width - 40")).encode(
-            x=alt.value(0), text=alt.Text(field=label, type="nominal")
-        ),
+        names.mark_text(**above, stroke="white", strokeWidth=5),  # a halo against the guides
+        names.mark_text(**above),
         base.mark_text(align="right", dy=-8, fontWeight="bold").encode(
             x=alt.value("width"), text=alt.Text("value:Q", format=".2f")
         ),

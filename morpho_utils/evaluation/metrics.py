@@ -26,6 +26,11 @@ class Estimate:
     high: float
     people: int
 
+    @classmethod
+    def point(cls, value: float, people: int) -> "Estimate":
+        """Make an estimate of a descriptive figure, which has no interval."""
+        return cls(float(value), np.nan, np.nan, people)
+
     def __format__(self, spec: str) -> str:
         value, low, high = (format(x, spec or "z.2f") for x in (self.value, self.low, self.high))
         return f"{value} (95% interval {low} to {high}; {self.people:,} people)"

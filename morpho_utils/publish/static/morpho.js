@@ -12,10 +12,11 @@
       if (children[0].width > 220 && room < 520) view.columns = 1;
     }
     children.forEach((child) => narrow(child, (room - 60) / (view.columns || 1) + 40));
-    const width = room - (view.encoding?.y?.type === "nominal" ? 170 : 60);
+    const y = (view.layer?.[0] ?? view).encoding?.y;
+    const labelled = ["nominal", "ordinal"].includes(y?.type) && y.axis !== null;
+    const width = room - (labelled ? 170 : 60);
     if (view.width > width) {
-      const isMap = (view.layer?.[0] ?? view).encoding?.y?.field === "y" || view.projection;
-      if (isMap) view.height *= width / view.width;
+      if (y?.field === "y" || view.projection) view.height *= width / view.width;
       view.width = width;
     }
   }
