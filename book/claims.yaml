@@ -3,7 +3,7 @@
 # result     the name in a run's results.json; without one, no run measures the claim
 # open       the page that measures it on open data; without one, it needs ADNI
 # notebook   the notebook that measures it on a reader's own cohort
-# margin     how far outside our interval the published value may lie (default 0.05)
+# margin     a stricter margin than the rule's, for a value too small for it to fail
 # expect     for a claim of direction: "positive" (interval above 0) or "none" (interval holds 0)
 Lamontagne-Caron 2023, the reference map:
   notebook: nomis_reference_embedding
@@ -19,8 +19,8 @@ Lamontagne-Caron 2023, the reference map:
     - {claim: Axis 1 and cuneus, published: 0.48, result: r_axis1_cuneus, open: [ageing_ants, ageing_freesurfer]}
     - {claim: Axis 1 and lingual, published: 0.47, result: r_axis1_lingual, open: [ageing_ants, ageing_freesurfer]}
     - {claim: "Variance of a 3-D map on axis 0", published: 0.959, result: variance_axis0, open: [ageing_ants, ageing_freesurfer]}
-    - {claim: "Variance of a 3-D map on axis 1", published: 0.029, result: variance_axis1, open: [ageing_ants, ageing_freesurfer]}
-    - {claim: "Variance of a 3-D map on axis 2", published: 0.012, result: variance_axis2, open: [ageing_ants, ageing_freesurfer]}
+    - {claim: "Variance of a 3-D map on axis 1", published: 0.029, margin: 0.01, result: variance_axis1, open: [ageing_ants, ageing_freesurfer]}
+    - {claim: "Variance of a 3-D map on axis 2", published: 0.012, margin: 0.01, result: variance_axis2, open: [ageing_ants, ageing_freesurfer]}
     - {claim: "Range of r with age from 5 to 100 neighbours is slight", published: 0, result: r_age_range_over_sweep, open: [ageing_ants, ageing_freesurfer]}
     - {claim: AUC for MCI converters against stable MCI, published: 0.72, result: cv_auc}
     - {claim: Converters in the first cluster (at most), published: 0.18, result: risk_first_cluster}
@@ -51,9 +51,9 @@ Seo 2019:
     - {claim: The full features beat LLE's two, expect: positive, result: auc_full_minus_lle, open: [template_oasis1]}
     - {claim: LLE adds nothing to the full features, expect: none, result: auc_lle_full_minus_full, open: [template_oasis1]}
     - {claim: LLE + full beats PCA + full, expect: positive, result: auc_lle_full_minus_pca_full, open: [template_oasis1]}
-    - {claim: Its features pass screening, published: 1, margin: 0.2, result: share_paper_features_kept, open: [template_oasis1]}
-    - {claim: PCA dimensions for 90% of the variance, published: 21, margin: 4, result: dimensions_pca, open: [template_oasis1]}
-    - {claim: LLE dimensions for 90% of the variance, published: 9, margin: 2, result: dimensions_lle, open: [template_oasis1]}
+    - {claim: Its features pass screening, published: 1, result: share_paper_features_kept, open: [template_oasis1]}
+    - {claim: PCA dimensions for 90% of the variance, published: 21, result: dimensions_pca, open: [template_oasis1]}
+    - {claim: LLE dimensions for 90% of the variance, published: 9, result: dimensions_lle, open: [template_oasis1]}
     - {claim: Converters move towards the disease side, expect: positive, result: rate_difference, open: [template_oasis2]}
     - {claim: Share of features that pass screening (59 of 346), published: 0.17, result: share_features_kept}
 
@@ -65,5 +65,5 @@ van der Haar 2023:
     - {claim: "Its F1 score", published: 0.97, result: tsne_f1_as_published, open: [records_paquid]}
     - {claim: Silhouette of DBSCAN on t-SNE, published: 0.44, result: tsne_silhouette, open: [records_paquid]}
     - {claim: Rand index of DBSCAN on t-SNE, published: 0.6, result: tsne_rand, open: [records_paquid]}
-    - {claim: Clusters on t-SNE, published: 10, margin: 2, result: tsne_clusters}
+    - {claim: Clusters on t-SNE, published: 10, result: tsne_clusters}
     - {claim: Share of variables that differ between sub-clusters (12 of 44), published: 0.27, result: share_variables_differ}

@@ -38,7 +38,7 @@ def _fit_umap(X: Any, **options: Any) -> Any:
 
 @cache
 def compile_umap() -> None:
-    """Run a tiny fit if this environment needs it. Other processes wait, then reuse its work."""
+    """Run tiny fits if this environment needs it. Other processes wait, then reuse its work."""
     if is_compiled():
         return
     logging.getLogger("morpho").info(
@@ -50,15 +50,16 @@ def compile_umap() -> None:
 
             from morpho_utils.methods.neighbors import find_neighbors
 
-            X = np.random.default_rng(0).normal(size=(4200, 3)).astype(np.float32)
-            _fit_umap(
-                X,
-                precomputed_knn=tuple(find_neighbors(X, n_neighbors=15)),
-                init="pca",
-                n_epochs=20,
-                compatibility_layout=False,
-                random_state=0,
-            )
+            for n_rows in (4200, 200):  # umap-learn has separate code for small tables
+                X = np.random.default_rng(0).normal(size=(n_rows, 3)).astype(np.float32)
+                _fit_umap(
+                    X,
+                    precomputed_knn=tuple(find_neighbors(X, n_neighbors=15)),
+                    init="pca",
+                    n_epochs=20,
+                    compatibility_layout=False,
+                    random_state=0,
+                )
             _marker().touch()
 
 

@@ -597,7 +597,7 @@ def show_ladder(key, climb, score, caption):
 # scans, and a test on 10%. From the third step on, a path ends at a landmark and not at the last
 # scan. Throughout, only people at the starting stage count, so these are not the AUCs above.
 
-# %%
+# %% tags=["plot"]
 show_ladder(
     "atlas",
     lambda c: atlas_ladder(c, norms, umap, model, paper, start_stage=start, min_age=youngest),
@@ -615,7 +615,7 @@ show_ladder(
 # Seo and colleagues train on first visits and test on the same people's later ones. They also
 # choose features before splitting, and divide thickness by head size.
 
-# %%
+# %% tags=["plot"]
 show_ladder(
     "template",
     lambda c: template_ladder(c, end_stage=end, min_age=youngest, random_state=random_state),
@@ -634,7 +634,7 @@ show_ladder(
 # The third paper's rows are visits, and its split names no unit, so we split visits. t-SNE is slow,
 # so this ladder uses a random sample of people.
 
-# %%
+# %% tags=["plot"]
 show_ladder(
     "records",
     lambda c: records_ladder(c, random_state=random_state),

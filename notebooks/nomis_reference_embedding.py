@@ -166,7 +166,7 @@ run.table(
 )
 
 # %% [markdown] report="The map and age"
-# ## The first axis is age, though nobody told it so
+# ## The first axis follows age, though nobody told it to
 #
 # UMAP links each scan to its `n_neighbors` most similar scans, then arranges points in the plane
 # so that linked scans sit close. The picture it returns could be turned any way. `UMAPMap` turns
@@ -299,6 +299,10 @@ run.say(
     f"{linear.embedding_[:, 0].var() / z_healthy.var(axis=0).sum():.0%}.",
     share=True,
 )
+
+# %% [markdown]
+# The third axis holds little, and PCA does as well as UMAP on every count. Healthy brains form one
+# smooth cloud, so there is no curved structure for UMAP to find.
 
 # %% [markdown] report="The cohort on the map"
 # ## A scan should land in one place
@@ -461,9 +465,9 @@ run.table(
 )
 
 # %% [markdown]
-# Switch between lengths. The last cluster does most of the work. Longer paths spread the same
-# people over many more cells, so their intervals widen, and the paper gives a path that nobody took
-# a risk of zero, even if it ends on the far right.
+# Switch between lengths. Risk rises with the last cluster, and with a recent step to the right.
+# Longer paths spread the same people over many more cells, so their intervals widen, and the paper
+# gives a path that nobody took a risk of zero, even if it ends on the far right.
 
 # %% [markdown] report="Cross-validation"
 # ## Choose on the validation set
@@ -487,7 +491,7 @@ run.table(aucs, "cross_validation", share=True)
 run.figure(
     charts.roc(curves, by="length", panel="n_clusters"),
     "Mean ROC curves over the folds, for each number of clusters and each path length.",
-    alt="Six panels of ROC curves, all well above the diagonal where the map is informative.",
+    alt="Six panels of ROC curves, one for each number of clusters, with a curve for each length.",
     share=True,
 )
 run.figure(
@@ -644,7 +648,7 @@ check(first_auc, expected, tolerance=0.005, hint="Use one row per person: their 
 # %% [markdown]
 # ## Take-aways
 #
-# - The main axis of a map of healthy cortex is overall thinning, which is largely age.
+# - The main axis of a map of healthy cortex is overall thinning, which comes with age.
 # - Estimate scanner offsets with age in the model, or you remove ageing with them.
 # - Freeze a map and place scans one by one, so that a person's place depends on nobody else.
 # - Put a plain baseline and an interval beside every score, and ask *when* the label was known.

@@ -19,8 +19,8 @@
 # %% [markdown]
 # ## One rule for every claim
 #
-# - A number **holds** if the published value lies within 0.05 of our 95% interval. Counts and one
-#   share have wider margins of their own, listed in `book/claims.yaml`.
+# - A number **holds** if the published value lies within 0.05 of our 95% interval. For a count the
+#   margin is a tenth of it, and for two very small shares it is 0.01.
 # - A claim of direction holds if our interval is above zero, and a claim of no difference holds if
 #   our interval contains zero.
 # - Otherwise the claim **differs**.
@@ -38,7 +38,7 @@ from pathlib import Path
 
 import yaml
 
-from morpho_utils import MorphoError
+from morpho_utils import MorphoError, charts
 from morpho_utils.evaluation.scorecard import DIFFERS, HOLDS, NEEDS_ADNI, NOT_RUN, scorecard
 from morpho_utils.paths import BOOK
 from morpho_utils.publish.execute import gather_results
@@ -51,6 +51,8 @@ if not found:
 run.quotes(found.values())
 papers = yaml.safe_load((BOOK / "claims.yaml").read_text(encoding="utf-8"))
 card = scorecard(papers, found)
+numbers = card[["claimed", "value", "low", "high"]].astype(float)
+card = card.drop(columns=numbers.columns)
 if (card["its verdict"] == NOT_RUN).all():
     card = card.drop(columns=["your cohort", "its verdict"])
 run.table(card, "scorecard", share=True)
@@ -63,12 +65,24 @@ run.say(
     * f" Another {counts[NOT_RUN]} were not run, for want of the open data: `morpho data fetch`.",
     share=True,
 )
+sizes = numbers.abs().join(card[["claim", "verdict"]]).query("claimed <= 1 and value >= 0")
+if len(sizes):
+    run.figure(
+        charts.agreement(
+            sizes, "claimed", label="claim", by="verdict", titles=["Published", "Ours"]
+        ),
+        "The size of each published correlation, share or accuracy against ours, with our 95% "
+        "interval. Hover for the claim.",
+        alt="Points scattered around the line of equality, with those that differ mostly below it.",
+        share=True,
+        data="Published, and real data",
+    )
 
 
 def show(number):
     paper = list(papers)[number]
     rows = card[card["paper"] == paper].drop(columns="paper")
-    caption = f"{paper}. In brackets are our 95% interval and the number of people."
+    caption = f"{paper}. Brackets hold our 95% interval; after each cohort is its number of people."
     run.table(rows, f"scorecard_{number + 1}", caption, share=True, data="Published, and real data")
 
 
@@ -78,16 +92,18 @@ def show(number):
 # The paper's healthy reference has open counterparts, so its map can be tested directly, under two
 # programs: ANTs (`open-lifespan`) and FreeSurfer (`ixi-freesurfer`). Our regional figures average
 # the two hemispheres. Both references are much smaller than the paper's 6,237 people. No open
-# cohort has repeated regional scans of people with MCI, so the atlas's AUC cannot be checked.
+# cohort has repeated regional scans of people with MCI, so the atlas's AUC cannot be checked. Under
+# ANTs the correlation with age differs by being *higher* than published.
 
 # %% tags=["plot"]
 show(0)
 
 # %% [markdown] report="The cohort's own map"
-# ## Converters do move faster
+# ## Converters move faster, where there are enough to tell
 #
 # The direction of movement can be tested on other measurements: brain volumes in OASIS-2 and
-# cognitive tests in PAQUID. The figures that belong to a thickness map of people with MCI cannot.
+# cognitive tests in PAQUID. In OASIS-2 the interval is too wide to show a direction. The figures
+# that belong to a thickness map of people with MCI cannot.
 
 # %% tags=["plot"]
 show(1)
@@ -96,10 +112,10 @@ show(1)
 # ## The template is less accurate elsewhere, and LLE is no better than PCA
 #
 # Two things separate our accuracy from the paper's. We hold people out, and OASIS-1's patients are
-# mostly very mildly affected. This scorecard cannot say how much each contributes; the ladder in
-# *Does it predict?* suggests that the second matters more. The paper does not define its LLE
-# dimension. Ours is the number of directions within a neighbourhood, which sixteen neighbours cap
-# even in pure noise, so agreement there means little.
+# mostly very mildly affected. This scorecard cannot say how much each contributes; in OASIS-2,
+# holding people out changes little, which suggests that the second matters more. The paper does not
+# define its LLE dimension. Ours is the number of directions within a neighbourhood, which sixteen
+# neighbours cap even in pure noise, so that comparison means little.
 
 # %% tags=["plot"]
 show(2)

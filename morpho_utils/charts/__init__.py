@@ -1,6 +1,6 @@
 """Tables in, Altair charts out. Nothing here fits a model."""
 
-from morpho_utils.charts.basic import bars, heatmap, histogram, intervals, lines, roc
+from morpho_utils.charts.basic import agreement, bars, heatmap, histogram, intervals, lines, roc
 from morpho_utils.charts.brain import regions
 from morpho_utils.charts.maps import (
     density,
@@ -15,6 +15,7 @@ from morpho_utils.charts.maps import (
 from morpho_utils.charts.paths import arrows, atlas, person_paths
 
 __all__ = [
+    "agreement",
     "arrows",
     "atlas",
     "bars",

@@ -50,6 +50,7 @@ def intervals(
     names = base.encode(x=alt.value(0), text=alt.Text(field=label, type="nominal"))
     above = {"align": "left", "dy": -8, "dx": 4, "limit": alt.expr("width - 40")}
     layers = [
+        base.mark_rule(color="#e4e7eb", yOffset=8).encode(x=alt.value(0), x2=alt.value("width")),
         marks.mark_rule(strokeWidth=2.5, yOffset=8, **({} if by else {"color": "#0072B2"})).encode(
             x=alt.X("low:Q", title=title, scale=scale, axis=alt.Axis(tickCount=7)), x2="high"
         ),
@@ -125,6 +126,24 @@ def roc(table: pd.DataFrame, *, by: str, panel: str | None = None) -> Any:
         return chart.properties(width=360, height=340)
     facet = alt.Facet(field=panel, type="nominal", title=None, sort=data[panel].unique().tolist())
     return chart.properties(width=175, height=165).facet(facet, columns=3)
+
+
+def agreement(table: pd.DataFrame, x: str, *, label: str, by: str, titles: list[str]) -> Any:
+    """Draw each row's `value`, from `low` to `high`, against `x`, with the line of equality."""
+    data = drawn(table, label, x, "value", "low", "high", by)
+    unit = alt.Scale(domain=[0, 1])
+    base = alt.Chart(data).encode(
+        x=alt.X(f"{x}:Q", title=titles[0], scale=unit),
+        color=colour(data, by),
+        tooltip=_tooltips(data),
+    )
+    return alt.layer(
+        _rule(x=0, y=0, x2=1, y2=1),
+        base.mark_rule().encode(y="low:Q", y2="high"),
+        base.mark_circle(size=60, opacity=0.9).encode(
+            y=alt.Y("value:Q", title=titles[1], scale=unit)
+        ),
+    ).properties(width=440, height=400)
 
 
 def bars(

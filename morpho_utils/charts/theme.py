@@ -24,6 +24,8 @@ FIXED = {
     "As published": "#D55E00",
     "Partly repaired": "#E69F00",
     "Baseline": GREY,
+    "holds": "#0072B2",
+    "differs": "#D55E00",
     "Unknown": PALE,
 }
 RISK = alt.Scale(domain=[0, 0.5, 1], range=["#2166ac", "#d9cfd4", "#b2182b"], interpolate="lab")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from morpho_utils.evaluation.metrics import Estimate
 
-RESCAN_YEARS = 0.25
+RESCAN_YEARS, FOLLOWED_YEARS = 0.25, 0.5
 
 
 def mean_moves(scans: pd.DataFrame, *, by: str = "outcome") -> pd.DataFrame:
@@ -53,6 +53,20 @@ def line_fits(scans: pd.DataFrame, column: str = "x") -> pd.DataFrame:
     spread = (time**2).groupby(people).transform("sum")
     slope = (time * value).groupby(people).transform("sum") / spread.where(spread > 0)
     return pd.DataFrame({"slope": slope, "residual": value - slope.fillna(0) * time})
+
+
+def rates(scans: pd.DataFrame, noise: float | None) -> pd.DataFrame:
+    """Give each person's yearly `rate` along `x`, missing under six months of follow-up.
+
+    `margin` is what scan noise of this standard deviation would exceed one time in twenty.
+    """
+    years = scans.groupby("subject", sort=False)["years"]
+    followed = years.last() - years.first() >= FOLLOWED_YEARS
+    rate = line_fits(scans)["slope"].groupby(scans["subject"], sort=False).first().where(followed)
+    spread = np.sqrt(years.var(ddof=0) * years.size()).where(followed)
+    return pd.DataFrame(
+        {"rate": rate, "margin": 1.96 * (np.nan if noise is None else noise) / spread}
+    )
 
 
 def scan_noise(scans: pd.DataFrame) -> tuple[np.ndarray | None, str]:

@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from morpho_utils.evaluation.movement import line_fits, scan_noise
-
-MIN_YEARS = 0.5
+from morpho_utils.evaluation.movement import FOLLOWED_YEARS, rates, scan_noise
 
 
 def readings(scans: pd.DataFrame, template_x: ArrayLike) -> pd.DataFrame:
@@ -25,13 +23,11 @@ def readings(scans: pd.DataFrame, template_x: ArrayLike) -> pd.DataFrame:
     """
     people = scans.groupby("subject", sort=False)
     last, ranked = people[["x", "probability"]].last(), np.sort(np.asarray(template_x))
-    followed = people["years"].last() - people["years"].first() >= MIN_YEARS
-    rate = line_fits(scans)["slope"].groupby(scans["subject"], sort=False).first().where(followed)
     noise = scan_noise(scans)[0]
-    spread = np.sqrt(people["years"].var(ddof=0) * people.size())
-    clear = rate.abs() * spread > 1.96 * (np.inf if noise is None else noise[0])
+    moves = rates(scans, None if noise is None else noise[0])
+    rate, clear = moves["rate"], moves["rate"].abs() > moves["margin"]
     direction = np.select(
-        [~followed, ~clear, rate > 0], ["not followed", "unclear", "right"], "left"
+        [rate.isna(), ~clear, rate > 0], ["not followed", "unclear", "right"], "left"
     )
     return pd.DataFrame(
         {
@@ -51,7 +47,7 @@ def outcomes(scans: pd.DataFrame, start: str, end: str) -> pd.Series:
     """
     known = scans.dropna(subset="diagnosis").groupby("subject", sort=False)[["diagnosis", "years"]]
     first, last = known.first(), known.last()
-    eligible = (first["diagnosis"] == start) & (last["years"] - first["years"] >= MIN_YEARS)
+    eligible = (first["diagnosis"] == start) & (last["years"] - first["years"] >= FOLLOWED_YEARS)
     return (last["diagnosis"] >= end)[eligible].map({True: "Converter", False: "Stable"})
 
 

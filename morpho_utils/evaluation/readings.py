@@ -1,10 +1,12 @@
 """Say in plain words where a person is on a map, and how they are moving."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+
+from morpho_utils.evaluation.movement import rates
 
 STAGE_WORDS = {"CN": "no impairment", "MCI": "mild impairment", "Dementia": "dementia"}
 
@@ -23,7 +25,7 @@ class Compass(NamedTuple):
     noise: np.ndarray | None
     template_x: np.ndarray
 
-    def _course(self) -> tuple[np.ndarray, str, str, str]:
+    def course(self) -> tuple[np.ndarray, str, str, str]:
         """Give the vector that counts as 100%, its name, and words for its two directions."""
         if len(self.typical) < 2:
             width = np.array([np.ptp(self.template_x), 0.0])
@@ -33,37 +35,43 @@ class Compass(NamedTuple):
         span = f"the distance between the typical places for {mild} and {severe}"
         return end - start, span, f"towards the {severe} side", f"away from the {severe} side"
 
-    def read(self, years: np.ndarray, xy: np.ndarray) -> dict[str, Any]:
-        """Give one person's `location`, `direction` and `rate`, and the rate as a `speed`."""
-        share = np.searchsorted(self.template_x, xy[-1, 0]) / len(self.template_x)
-        location = f"The latest scan lies to the right of {share:.0%} of the map's own scans."
-        if len(self.typical) > 1:
-            nearest = min(self.typical, key=lambda stage: np.hypot(*(self.typical[stage] - xy[-1])))
-            location += f" It is nearest to the typical place for {STAGE_WORDS[nearest]}."
-        if np.ptp(years) < 0.5:
-            unknown = "Unknown: it takes two scans, at least six months apart."
-            return {"location": location, "direction": unknown, "rate": unknown, "speed": np.nan}
+    def location(self, x: float, y: float) -> str:
+        """Say where a scan is."""
+        share = np.searchsorted(self.template_x, x) / len(self.template_x)
+        words = f"The latest scan lies to the right of {share:.0%} of the map's own scans."
+        if len(self.typical) < 2:
+            return words
+        nearest = min(self.typical, key=lambda stage: np.hypot(*(self.typical[stage] - (x, y))))
+        return f"{words} It is nearest to the typical place for {STAGE_WORDS[nearest]}."
 
-        course, span, forward, backward = self._course()
-        along, time = course / (course @ course), years - years.mean()
-        speed = float(time @ (xy @ along) / (time @ time))
-        rate = f"{speed:+z.0%} a year, where 100% is {span}"
-        direction = f"Moving {forward if speed > 0 else backward}"
-        if self.noise is None:
-            rate += "."
-            direction += ". This map has no measure of scan noise, which could be the whole cause."
-        else:
-            margin = 1.96 * np.hypot(*(self.noise * along)) / np.sqrt(time @ time)
-            rate += f". Scan noise alone could give ±{margin:.0%}."
-            clear = abs(speed) > margin
-            direction += ", by more than scan noise would explain."
-            direction = direction if clear else "No movement beyond what scan noise would explain."
-        return {"location": location, "direction": direction, "rate": rate, "speed": speed}
+    def movement(self, speed: float, margin: float) -> tuple[str, str]:
+        """Put a yearly share of the `course` into words, as a direction and a rate."""
+        if np.isnan(speed):
+            return ("Unknown: it takes two scans, at least six months apart.",) * 2
+        _, span, forward, backward = self.course()
+        moving = f"Moving {forward if speed > 0 else backward}"
+        rate = f"{speed:+z.0%} a year, where 100% is {span}."
+        if np.isnan(margin):
+            return f"{moving}. This map has no measure of scan noise, which may be the cause.", rate
+        rate += f" Scan noise alone could give ±{margin:.0%}."
+        if abs(speed) > margin:
+            return f"{moving}, by more than scan noise would explain.", rate
+        return "No movement beyond what scan noise would explain.", rate
 
 
 def read_people(positions: pd.DataFrame, compass: Compass) -> pd.DataFrame:
-    """Give each person's latest row of `positions`, with their `scans` and readings."""
-    years, xy = positions["years"].to_numpy(float), positions[["x", "y"]].to_numpy(float)
-    rows = list(positions.groupby("subject", sort=False).indices.values())
-    readings = pd.DataFrame([compass.read(years[r], xy[r]) | {"scans": len(r)} for r in rows])
-    return positions.iloc[[own[-1] for own in rows]].reset_index(drop=True).join(readings)
+    """Give each person's latest row of `positions`, with their number of `scans`, their `speed`,
+    and their `location`, `direction` and `rate` in words."""
+    course = compass.course()[0]
+    along = course / (course @ course)
+    noise = None if compass.noise is None else float(np.hypot(*(compass.noise * along)))
+    moves = rates(positions.assign(x=positions[["x", "y"]] @ along), noise)
+    people = positions.drop_duplicates("subject", keep="last").reset_index(drop=True)
+    direction, rate = zip(*map(compass.movement, moves["rate"], moves["margin"]), strict=True)
+    return people.assign(
+        scans=people["subject"].map(positions["subject"].value_counts()),
+        speed=moves["rate"].to_numpy(),
+        location=list(map(compass.location, people["x"], people["y"])),
+        direction=direction,
+        rate=rate,
+    )

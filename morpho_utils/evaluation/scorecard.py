@@ -12,8 +12,9 @@ NEEDS_ADNI, NOT_RUN = "not testable without ADNI", "not run"
 def verdict(claim: Mapping[str, Any], result: Mapping[str, Any] | None) -> str:
     """Say whether a claim holds, given one entry of a `results.json`.
 
-    A number holds when it lies within the claim's `margin` of our 95% interval. A claim of
-    direction holds when the interval is above zero; one of no difference, when it contains zero.
+    A number holds when it lies within 0.05 of our 95% interval, or for a count within a tenth of
+    itself. A claim of direction holds when the interval is above zero; one of no difference, when
+    it contains zero.
 
     Examples
     --------
@@ -26,7 +27,7 @@ def verdict(claim: Mapping[str, Any], result: Mapping[str, Any] | None) -> str:
     if "expect" in claim:
         holds = {"positive": low > 0, "none": low <= 0 <= high}[claim["expect"]]
     else:
-        margin = claim.get("margin", 0.05)
+        margin = claim.get("margin", 0.1 * claim["published"] if claim["published"] > 1 else 0.05)
         holds = low - margin <= claim["published"] <= high + margin
     return HOLDS if holds else DIFFERS
 
@@ -34,14 +35,19 @@ def verdict(claim: Mapping[str, Any], result: Mapping[str, Any] | None) -> str:
 def _written(result: Mapping[str, Any] | None) -> str:
     if result is None or result["value"] is None:
         return "–"
-    interval = "" if result["low"] is None else f"{result['low']:z.2f} to {result['high']:z.2f}; "
-    return f"{result['value']:z.2f} ({interval}n = {result['people']:,})"
+    interval = "" if result["low"] is None else f" ({result['low']:z.2f} to {result['high']:z.2f})"
+    return f"{result['value']:z.2f}{interval}".replace(" ", "\N{NO-BREAK SPACE}")
+
+
+def _source(run: Any, result: Any) -> str:
+    return f"{next(iter(run['provenance']['cohorts']))}, {result['people']:,}" if result else "–"
 
 
 def scorecard(papers: Mapping[str, Any], runs: Mapping[str, Any]) -> pd.DataFrame:
     """Give a row for each claim and open cohort, with the reader's own cohort beside it.
 
     `papers` is the content of `claims.yaml`; `runs` maps a page's name to its `results.json`.
+    The last four columns hold the numbers again, for a figure.
     A run that involves simulated data is never used.
     """
     real = {
@@ -63,11 +69,14 @@ def scorecard(papers: Mapping[str, Any], runs: Mapping[str, Any]) -> pd.DataFram
                         "paper": paper,
                         "claim": claim["claim"],
                         "published": published,
-                        "open data": next(iter(run["provenance"]["cohorts"])) if run else "–",
                         "ours": _written(result),
+                        "in": _source(run, result),
                         "verdict": verdict(claim, result) if page else NEEDS_ADNI,
-                        "your cohort": _written(yours),
+                        "your cohort": _written(yours)
+                        + (f", n = {yours['people']:,}" if yours else ""),
                         "its verdict": verdict(claim, yours),
+                        "claimed": claim.get("published"),
+                        **{end: (result or {}).get(end) for end in ("value", "low", "high")},
                     }
                 )
     return pd.DataFrame(rows)

@@ -1,5 +1,6 @@
 """Two-dimensional maps that are fitted once and then frozen as arrays."""
 
+import logging
 from collections.abc import Iterable
 from typing import Self
 
@@ -173,6 +174,7 @@ def library_placement(
     """
     import umap
 
+    logging.getLogger("morpho").info("Running UMAP.transform, which compiles when first used")
     n_neighbors = min(n_neighbors, len(fitted) - 1)
     model = umap.UMAP(
         n_neighbors, min_dist=0, init="pca", compatibility_layout=False, random_state=random_state

@@ -184,8 +184,9 @@ class Run:
         if caption is not None:
             more = f" The first 40 rows of `tables/{name}.csv`." if len(table) > 40 else ""
             counts = dict.fromkeys(table.select_dtypes("integer"), "{:,}".format)
+            p_value = {"p": lambda p: f"{p:.3f}" if p >= 0.001 else "< 0.001"}
             cells = table.head(40).to_html(
-                formatters=counts,
+                formatters=counts | p_value,
                 index=False,
                 border=0,
                 na_rep="–",

@@ -68,6 +68,8 @@ def _lesson(stage: _Stage, page: Page) -> None:
     for cell in stage.executed(page.name).cells:
         if "injected-parameters" in renderings.tags(cell):
             continue
+        if cell.cell_type == "markdown" and "solution" in renderings.tags(cell):
+            cell.source = f":::{{dropdown}} Why\n{cell.source}\n:::"
         if cell.cell_type == "code":
             shown = [o for o in cell.outputs if html.facts(o).get("role") != "methods"]
             cell.outputs = _as_outputs(stage.render(shown))

@@ -11,7 +11,9 @@ RESULT = {"value": 0.7, "low": 0.6, "high": 0.8, "people": 100}
         ({"published": 0.84}, RESULT, "holds"),
         ({"published": 0.86}, RESULT, "differs"),
         ({"published": 0.54}, RESULT, "differs"),
-        ({"published": 0.9, "margin": 0.2}, RESULT, "holds"),
+        ({"published": 0.84, "margin": 0.01}, RESULT, "differs"),
+        ({"published": 21}, RESULT | {"low": 18, "high": 19}, "holds"),
+        ({"published": 9}, RESULT | {"low": 10, "high": 11}, "differs"),
         ({"published": 0.8}, RESULT | {"low": None, "high": None}, "differs"),
         ({"expect": "positive"}, RESULT, "holds"),
         ({"expect": "positive"}, RESULT | {"low": -0.01}, "differs"),
@@ -33,5 +35,6 @@ def test_simulated_results_are_never_used():
     runs = {"real": run("open"), "made": run("simulated"), "your_n": run("restricted")}
     card = scorecard(papers, runs)
     assert card["verdict"].tolist() == ["holds", "not run", "not testable without ADNI"]
-    assert card["ours"].tolist() == ["0.70 (0.60 to 0.80; n = 100)", "–", "–"]
+    assert card["ours"][0].split() == ["0.70", "(0.60", "to", "0.80)"]
+    assert card["in"].tolist() == ["c, 100", "–", "–"]
     assert (card["its verdict"] == "holds").all()

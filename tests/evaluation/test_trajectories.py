@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import ttest_ind
 
 from morpho_utils.evaluation import atlas_validation, metrics, movement
-from morpho_utils.evaluation.readings import Compass
+from morpho_utils.evaluation.readings import Compass, read_people
 
 
 def walkers(n=200, speed=0.0, seed=0):
@@ -69,9 +69,8 @@ def test_mean_moves_by_hand():
 def test_readings_by_hand():
     typical = {"CN": np.array([0.0, 0]), "Dementia": np.array([10.0, 0])}
     compass = Compass(typical, np.array([0.5, 0.5]), np.arange(10.0))
-    fast = compass.read(np.array([0.0, 2]), np.array([[3.5, 0], [7.5, 1]]))
+    scans = {"subject": list("aabbc"), "years": [0, 2, 0, 2, 0], "x": [3.5, 7.5, 3, 4, 3], "y": 0}
+    fast, slow, once = read_people(pd.DataFrame(scans), compass).to_dict("records")
     assert fast["speed"] == pytest.approx(0.2) and "towards the dementia" in fast["direction"]
     assert "80%" in fast["location"] and "±7%" in fast["rate"]
-    slow = compass.read(np.array([0.0, 2]), np.array([[3.0, 0], [4, 0]]))
-    assert slow["direction"].startswith("No movement")
-    assert compass.read(np.array([0.0]), np.array([[3.0, 0]]))["rate"].startswith("Unknown")
+    assert slow["direction"].startswith("No movement") and once["rate"].startswith("Unknown")
