@@ -46,7 +46,7 @@ pages:
   space_oasis2:
     notebook: adni_space_embedding
     parameters: {cohort: oasis2, features: "Left-Hippocampus,Right-Hippocampus,nWBV"}
-    title: Paths of brain volume in OASIS-2
+    title: Brain volumes in OASIS-2
     intro: >-
       The [second lesson](adni_space_embedding) on real repeated scans, with only three
       measurements: the two hippocampi and whole-brain volume (nWBV). Few people went from a CDR of

@@ -261,7 +261,7 @@ run.figure(
     charts.atlas(risks),
     "The atlas's most-used paths, with 95% intervals and the counts behind them.",
     alt="Risk for each path, with wide intervals for paths that few people took.",
-    share=True,
+    share=charts.atlas(risks, opening=1),
 )
 
 # %% [markdown] report="Do converters move differently?"

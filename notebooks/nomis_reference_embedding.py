@@ -159,7 +159,7 @@ run.table(
     metrics.estimates_table(kept, name="mean thickness"),
     "age_kept",
     "Correlation of mean thickness with age in the reference, with its 95% interval. Centring "
-    "each site weakens it wherever sites differ in age. So does adjusting for image quality, "
+    "each site can weaken it, where sites differ in age. So can adjusting for image quality, "
     "which worsens with age.",
     share=True,
     data=run.label(norm_group),
@@ -182,7 +182,7 @@ landscape = charts.points(the_map.embedding_, healthy[["subject", "age"]])
 r_age = metrics.correlation(landscape["age"], landscape["x"])
 
 # %% tags=["plot"]
-run.result("r_age_axis0", r_age, f"Correlation of axis 0 with age, in {norm_group.name}")
+run.result("r_age_axis0", r_age, "Correlation of axis 0 with age, in the reference")
 run.figure(
     charts.scatter(landscape, "age"),
     "The reference map. Each point is a healthy person; the axes have no units.",
@@ -448,7 +448,7 @@ run.figure(
     charts.atlas(risks),
     "The most-used paths, with 95% intervals and the counts behind them.",
     alt="Risk for each path, rising with the last cluster; rare paths have wide intervals.",
-    share=True,
+    share=charts.atlas(risks, opening=1),
 )
 usage = risks.groupby("length")["people"].agg(
     possible=lambda n: f"{len(n)}",

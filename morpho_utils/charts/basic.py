@@ -173,8 +173,12 @@ def histogram(
     edges = np.linspace(low, high if high > low else low + 1, n_bins + 1)
     groups = []
     for name, rows in table.groupby(by, observed=True, sort=False):
-        counts = np.histogram(rows[x].dropna().clip(low, edges[-1]), edges)[0]
-        bins = {"start": edges[:-1], "end": edges[1:], "count": counts}
+        rows = rows.dropna(subset=x)
+        place = np.digitize(rows[x], edges[1:-1])
+        counts = np.bincount(place, minlength=n_bins)
+        who = rows["subject"] if "subject" in rows else pd.Series(range(len(rows)))
+        people = who.groupby(place).nunique().reindex(range(n_bins), fill_value=0).to_numpy()
+        bins = {"start": edges[:-1], "end": edges[1:], "people": people}
         groups.append(pd.DataFrame({by: name, **bins, "share": counts / max(counts.sum(), 1)}))
     data = pd.concat(groups)
     return (

@@ -68,7 +68,9 @@ def arrows(
     data = drawn(moves, "x", "y", "cluster", "people", by)
     data = data.assign(x2=moves["x"] + moves["dx"], y2=moves["y"] + moves["dy"])
     tips = data[["x2", "y2"]].set_axis(["x", "y"], axis="columns")
-    frame = pd.concat([data[["x", "y"]], tips]) if backdrop is None else backdrop
+    ends = pd.concat([data[["x", "y"]], tips])
+    # Whole numbers, so that the frame of a shared chart gives away no small group's position.
+    frame = pd.concat([np.floor(ends), np.ceil(ends)]) if backdrop is None else backdrop
     base = alt.Chart(data.assign(angle=heading(moves["dx"], moves["dy"], frame))).encode(
         color=colour(data, by), tooltip=["cluster:N", f"{by}:N", "people:Q"]
     )
@@ -81,7 +83,7 @@ def arrows(
     return alt.layer(*under, *layers).properties(width=WIDTH, height=HEIGHT)
 
 
-def atlas(table: pd.DataFrame, *, n_paths: int = 16) -> Any:
+def atlas(table: pd.DataFrame, *, n_paths: int = 16, opening: int = 3) -> Any:
     """Draw the risk and interval of the most-used paths, with a switch between lengths."""
     used = table[table["people"] > 0].sort_values("people", ascending=False)
     data = used.groupby("length").head(n_paths).sort_index()
@@ -89,7 +91,7 @@ def atlas(table: pd.DataFrame, *, n_paths: int = 16) -> Any:
     lengths = sorted(data["length"].unique().tolist())
     length = alt.param(
         name="length_shown",
-        value=lengths[-1],
+        value=min(opening, lengths[-1]),
         bind=alt.binding_radio(options=lengths, name="Path length "),
     )
     base = alt.Chart(data).encode(

@@ -1,7 +1,7 @@
 """Scores with 95% intervals from resampling people, never visits."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 Statistic = Callable[[np.ndarray], np.ndarray]
+FEW = 20
 
 
 @dataclass(frozen=True)
@@ -103,12 +104,23 @@ def _people(groups: ArrayLike | None, rows: ArrayLike) -> ArrayLike:
 def auc(y: ArrayLike, score: ArrayLike, *, groups: ArrayLike | None = None) -> Estimate:
     """Estimate the area under the ROC curve. Without `groups`, each row is a person.
 
+    Resampling a handful of people cannot show how others might differ. With under twenty in a
+    group, the interval also covers every AUC within 1.96 `auc_standard_error` of the one found.
+
     Examples
     --------
     >>> auc([0, 0, 1, 1], [0.1, 0.4, 0.4, 0.8]).value
     0.875
     """
-    return bootstrap(auc_statistic(y, score), _people(groups, y))
+    people, case = np.asarray(_people(groups, y)), np.asarray(y, dtype=bool)
+    found = bootstrap(auc_statistic(y, score), people)
+    sizes = len(set(people[case])), len(set(people[~case]))
+    if not 0 < min(sizes) < FEW:
+        return found
+    areas = np.linspace(0, 1, 1001)
+    errors = auc_standard_error(areas, *sizes)
+    plausible = np.r_[areas[np.abs(areas - found.value) <= 1.96 * errors], found.low, found.high]
+    return replace(found, low=float(plausible.min()), high=float(plausible.max()))
 
 
 def auc_difference(

@@ -74,7 +74,7 @@ def _run(page: Page, runs: Path, progress: Progress) -> None:
                 parameters,
                 runs / page.name,
                 lesson=not page.title,
-                shareable=page.own,
+                shareable=page.own or "runs" in parameters,  # which is a local path
                 progress=lambda line: progress(f"{page.name:<26}{line}"),
             )
     except MorphoError as error:

@@ -14,6 +14,7 @@ from typing import Any
 import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.utils import ensure_event_loop
 from nbclient.exceptions import DeadKernelError
 
 from morpho_utils.errors import MorphoError
@@ -101,6 +102,9 @@ def execute(
             raise MorphoError(
                 f"The kernel died in “{watcher.section}”. It may have run out of memory."
             ) from error
+        finally:
+            if not (loop := ensure_event_loop()).is_running():
+                loop.close()  # Jupyter leaves one open in every thread that ran a kernel
         for (cell, number), image in watcher.images.items():
             data = executed.cells[cell].outputs[number].data
             data["image/png"] = base64.b64encode(image.result()).decode()

@@ -34,7 +34,7 @@ def plain(text: object) -> str:
 def _draw(spec: dict) -> bytes:
     import vl_convert
 
-    return vl_convert.vegalite_to_png(spec, scale=1.25, allowed_base_urls=[])
+    return vl_convert.vegalite_to_png(spec, allowed_base_urls=[])
 
 
 def png(spec: dict) -> bytes:

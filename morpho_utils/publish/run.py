@@ -209,8 +209,14 @@ class Run:
             if share is False:
                 return
             if share is not True:
-                chart, caption = share, "Cells of five or more people, in place of: " + caption
+                chart, caption = (
+                    share,
+                    f"{caption} **For sharing, only groups of five or more are drawn.**",
+                )
         spec = to_spec(chart, privacy.vet_chart_data if self.shareable else None)
+        tables = [rows for rows in spec.get("datasets", {}).values() if isinstance(rows, str)]
+        if self.shareable and tables and all(rows.count("\n") < 2 for rows in tables):
+            return self.say("A figure is left out here: all its groups are too small.", share=True)
         shared = share is True or self.shareable
         facts = {"share": shared, "alt": alt, "caption": self._caption(caption, data)}
         display({MIME: spec, "text/plain": alt}, metadata={"morpho": facts}, raw=True)

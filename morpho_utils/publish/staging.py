@@ -105,8 +105,10 @@ def _report(stage: _Stage, page: Page) -> None:
     for heading, outputs in html.report_sections(stage.executed(page.name)):
         content = stage.render(outputs) + ("" if heading else html.results_table(page.summary))
         cells += [new_markdown_cell(f"## {heading}")] if heading else []
-        cells.append(
-            new_code_cell(outputs=_as_outputs(content), metadata={"tags": ["remove-input"]})
+        cells.append(  # with no source at all, the cell would be skipped
+            new_code_cell(
+                "# results", outputs=_as_outputs(content), metadata={"tags": ["remove-input"]}
+            )
         )
     stage.save(page.name, cells)
 

@@ -48,6 +48,12 @@ def test_a_difference_is_paired():
     assert metrics.auc_difference(y, score, 2 * score) == metrics.Estimate(0, 0, 0, 50)
 
 
+def test_a_tiny_test_set_gets_an_honest_interval():
+    rng, y = np.random.default_rng(0), np.arange(8) < 1
+    found = [metrics.auc(y, rng.normal(size=8)) for _ in range(100)]
+    assert sum(one.low <= 0.5 <= one.high for one in found) >= 95
+
+
 def test_hanley_and_mcneils_own_example():
     assert metrics.auc_standard_error(0.893, 51, 58) == pytest.approx(0.032, abs=0.001)
 

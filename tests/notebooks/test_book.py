@@ -36,7 +36,13 @@ def test_page_on_a_phone_in_the_dark(name, visit):
     page = visit(path, viewport={"width": 390, "height": 800}, color_scheme="dark")
     assert not page.problems
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    for chart in page.evaluate(CHARTS):
+    charts, run = page.evaluate(CHARTS), HTML.parent / "runs" / name / "report.html"
+    if run.exists():
+        for kind in ("morpho-figure", "morpho-table"):
+            shown = page.locator(f"figure.{kind}").count()
+            # A lesson leaves out the report's table of headline results.
+            assert shown >= run.read_text().count(f'<figure class="{kind}"') - ("table" in kind)
+    for chart in charts:
         assert chart["marks"] > 1 and len(chart["alt"]) > 20 and len(chart["caption"]) > 20, chart
         assert chart["overflow"] < 20, chart
     assert page.locator(".cell_output pre, .stderr").count() == 0

@@ -36,7 +36,10 @@ def with_attempts(notebook):
         if "solution" in renderings.tags(cell) and cell.cell_type == "code":
             check = next(c for c in notebook.cells[number:] if "check" in renderings.tags(c))
             attempt = f"{student[cell.id].source}\n{check.source}"
-            cells.append(new_code_cell(attempt, metadata={"tags": ["attempt", "raises-exception"]}))
+            source = (
+                f"try:\n    exec({attempt!r})\nexcept AssertionError as e:\n    display(str(e))"
+            )
+            cells.append(new_code_cell(source, metadata={"tags": ["attempt"]}))
         cells.append(cell)
     notebook = deepcopy(notebook)
     notebook.cells = cells
@@ -58,7 +61,7 @@ def test_a_lesson_runs_and_its_checks_tell_solutions_from_blanks(
     attempts = [outputs[-1] for tags, outputs in tagged if "attempt" in tags]
     checks = [outputs[-1] for tags, outputs in tagged if "check" in tags]
     assert len(attempts) == len(checks) >= 3
-    assert all("Replace the ..." in attempt["evalue"] for attempt in attempts)
+    assert all("Replace the ..." in str(attempt["data"]) for attempt in attempts)
     assert all("Correct" in str(check["data"]) for check in checks)
     assert not [o for _, outputs in tagged for o in outputs if o.get("name") == "stderr"]
 

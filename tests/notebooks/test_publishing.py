@@ -50,21 +50,26 @@ def test_nothing_planted_is_in_any_published_file(built, planted):
 
 
 def test_published_charts_carry_no_small_counts_and_no_rows_of_people(built, visit):
+    n_tables = 0
     for path in (built[0] / "html").glob("your_*.html"):
         page = visit(path)
         tables = page.evaluate(
             """[...document.querySelectorAll(".morpho-chart script")].flatMap(
                  (script) => Object.values(JSON.parse(script.textContent).datasets ?? {}))"""
         )
-        assert tables and not page.problems
+        n_tables += len(tables)
+        assert not page.problems
         for header, *rows in (t.splitlines() for t in tables if isinstance(t, str)):
             columns = header.split(",")
             assert "subject" not in columns
-            if {"x", "y"} <= set(columns):
+            if {"x", "y"} <= set(
+                columns
+            ) and "risk" not in columns:  # a model's surface is no one's
                 assert "people" in columns, (path.name, header)
             if "people" in columns:
                 back = columns.index("people") - len(columns)
                 assert all(float(row.split(",")[back]) >= 5 for row in rows)
+    assert n_tables > 30
 
 
 def test_missing_pages_are_named_in_the_terminal_and_the_book(built):

@@ -4,6 +4,10 @@
   function narrow(view, room) {
     if (view.hconcat) {
       view.vconcat = view.hconcat;
+      // Stacked views share a left edge, so one's labels would push all the others aside.
+      for (const { encoding } of view.vconcat) {
+        if (encoding?.y?.axis) encoding.y.axis.orient = "right";
+      }
       delete view.hconcat;
     }
     const children = view.vconcat || view.concat || (view.spec ? [view.spec] : []);
@@ -14,6 +18,7 @@
     children.forEach((child) => narrow(child, (room - 60) / (view.columns || 1) + 40));
     const y = (view.layer?.[0] ?? view).encoding?.y;
     const labelled = ["nominal", "ordinal"].includes(y?.type) && y.axis !== null;
+    if (labelled && room < 520) y.axis = { ...y.axis, labelLimit: 140 };
     const width = room - (labelled ? 170 : 60);
     if (view.width > width) {
       if (y?.field === "y" || view.projection) view.height *= width / view.width;
