@@ -753,5 +753,6 @@ run.finish(
     "Lamontagne-Caron et al. (2023, doi:10.1038/s41598-023-43063-4), Seo et al. (2019, "
     "doi:10.1016/j.heliyon.2019.e02216) and van der Haar et al. (2023, "
     "doi:10.1038/s41598-023-37569-0) were repaired stepwise where the cohort allowed. "
-    "Intervals come from 1,000 resamples of people, widened by √2 for cross-validated scores."
+    "Intervals come from 1,000 resamples of people, widened by √2 for cross-validated scores.",
+    headline="forecast_auc_(paper_atlas|map|all_features|age_mmse)|forecast_calib.*|ladder_.*",
 )

@@ -738,5 +738,6 @@ run.finish(
     "ten-fold cross-validation on up to 400 people, fitted on up to 6,000 and calibrated by "
     "Platt's method. They were "
     "scored by an outer ten-fold cross-validation over people, with every step repeated inside it. "
-    "Intervals for scores come from 1,000 resamples of people."
+    "Intervals for scores come from 1,000 resamples of people.",
+    headline="auc_(full|lle|pca|hippocampus)(_as_published)?|auc_lle_minus_pca|rate_difference",
 )

@@ -164,7 +164,7 @@ def roc_points(y: ArrayLike, score: ArrayLike, grid: np.ndarray) -> np.ndarray:
     return np.interp(grid, false, true)
 
 
-def auc_standard_error(area: float, n_cases: Any, n_controls: Any) -> Any:
+def auc_standard_error(area: Any, n_cases: Any, n_controls: Any) -> Any:
     """Give an AUC's standard error by Hanley and McNeil (doi:10.1148/radiology.143.1.7063747)."""
     of_cases = (n_cases - 1) * (area / (2 - area) - area**2)
     of_controls = (n_controls - 1) * (2 * area**2 / (1 + area) - area**2)

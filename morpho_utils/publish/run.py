@@ -227,7 +227,7 @@ class Run:
         self._show(content, False)
 
     def result(self, name: str, estimate: Estimate, meaning: str = "") -> Estimate:
-        """Record an estimate in `results.json`. One with a `meaning` also heads the report."""
+        """Record an estimate in `results.json`. Its `meaning` says what it measures."""
         if not self.shareable or estimate.people >= privacy.SMALLEST:
             self.results[name], self.meanings[name] = estimate, meaning
         return estimate
@@ -244,8 +244,12 @@ class Run:
             for name, value in parameters.items()
         }
 
-    def finish(self, methods: str) -> None:
-        """Write `results.json` and `methods.md`. `methods` says what was done, with DOIs."""
+    def finish(self, methods: str, *, headline: str = ".*") -> None:
+        """Write `results.json` and `methods.md`.
+
+        `methods` says what was done, with DOIs. The report opens with the results that have a
+        meaning and whose names match the pattern `headline`.
+        """
         parameters, libraries = self._public(self.parameters), versions()
         settings = ", ".join(
             plain(f"{name} = {value}")
@@ -273,6 +277,7 @@ class Run:
             "private": self.private and not self.shareable,
             "shareable": self.shareable,
             "meanings": self.meanings,
+            "headline": [n for n, m in self.meanings.items() if m and re.fullmatch(headline, n)],
             "versions": libraries,
             "code": code_digest(),
             "inputs": [{"cohort": c.name, "sha256": self._hashes(c)} for c in self.cohorts],

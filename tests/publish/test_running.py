@@ -28,7 +28,7 @@ summary = {
     "results": {"ratio": {"value": value, "low": None, "high": None, "people": 9}},
     "provenance": {"notebook": "tiny", "parameters": {"size": size}, "meanings": {"ratio": "It"}},
 }
-summary["provenance"] |= {"private": False, "shareable": False, "data": ""}
+summary["provenance"] |= {"private": False, "shareable": False, "data": "", "headline": ["ratio"]}
 pathlib.Path(os.environ["MORPHO_OUT"], "results.json").write_text(json.dumps(summary))
 """
 

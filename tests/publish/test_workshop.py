@@ -33,7 +33,9 @@ def test_a_kit_has_blanks_solutions_and_data_and_nothing_restricted(
         json.loads((kit / folder / "the_disease.ipynb").read_text())["cells"]
         for folder in ("student", "solutions")
     )
-    blanks = ["".join(cell["source"]) for cell in student if "blank" in cell["metadata"].get("tags", [])]
+    blanks = [
+        "".join(cell["source"]) for cell in student if "blank" in cell["metadata"].get("tags", [])
+    ]
     assert len(blanks) == 3 and blanks[2].endswith("years_of_noise = ...")
     assert not any("solution" in cell["metadata"].get("tags", []) for cell in student)
     assert json.dumps(solved).count("Correct.") == 3
