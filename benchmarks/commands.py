@@ -16,7 +16,7 @@ MORPHO = [sys.executable, "-c", "from morpho_utils.cli import main; main()"]
 LATE_PARAMETER = {
     "nomis_reference_embedding": ("n_clusters", "6"),
     "adni_space_embedding": ("n_clusters", "6"),
-    "lle_template": ("icc_threshold", "0.1"),
+    "lle_template": ("n_neighbors", "20"),
     "ehr_manifold_comparison": ("n_clusters", "3"),
 }
 

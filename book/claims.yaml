@@ -4,6 +4,8 @@
 # open       the page that measures it on open data; without one, it needs ADNI
 # notebook   the notebook that measures it on a reader's own cohort
 # margin     a stricter margin than the rule's, for a value too small for it to fail
+# at_most    the published value is an upper bound
+# needs      what a reader's run must have done for its figure to be comparable
 # expect     for a claim of direction: "positive" (interval above 0) or "none" (interval holds 0)
 Lamontagne-Caron 2023, the reference map:
   notebook: nomis_reference_embedding
@@ -22,16 +24,16 @@ Lamontagne-Caron 2023, the reference map:
     - {claim: "Variance of a 3-D map on axis 1", published: 0.029, margin: 0.01, result: variance_axis1, open: [ageing_ants, ageing_freesurfer]}
     - {claim: "Variance of a 3-D map on axis 2", published: 0.012, margin: 0.01, result: variance_axis2, open: [ageing_ants, ageing_freesurfer]}
     - {claim: "Range of r with age from 5 to 100 neighbours is slight", published: 0, result: r_age_range_over_sweep, open: [ageing_ants, ageing_freesurfer]}
-    - {claim: AUC for MCI converters against stable MCI, published: 0.72, result: cv_auc}
-    - {claim: Converters in the first cluster (at most), published: 0.18, result: risk_first_cluster}
-    - {claim: Converters in the last cluster (0.62 to 0.77), published: 0.70, result: risk_last_cluster}
+    - {claim: AUC for MCI converters against stable MCI, published: 0.72, result: cv_auc, needs: [paths from MCI]}
+    - {claim: Converters in the first cluster (at most), published: 0.18, at_most: true, result: risk_first_cluster, needs: [paths from MCI]}
+    - {claim: Converters in the last cluster, published: 0.62, result: risk_last_cluster, needs: [paths from MCI]}
 
 Lamontagne-Caron 2023, the cohort's own map:
   notebook: adni_space_embedding
   claims:
     - {claim: Converters move further along axis 0, expect: positive, result: converter_extra_speed, open: [space_oasis2, space_paquid]}
-    - {claim: AUC for MCI converters against stable MCI, published: 0.80, result: cv_auc}
-    - {claim: That AUC exceeds the reference map's, published: 0.08, result: auc_difference}
+    - {claim: AUC for MCI converters against stable MCI, published: 0.80, result: cv_auc, needs: [paths from MCI]}
+    - {claim: That AUC exceeds the reference map's, published: 0.08, result: auc_difference, needs: [paths from MCI, reference]}
     - {claim: Axis 0 correlates with age, published: 0.4, result: r_age_axis0}
     - {claim: Axis 1 correlates with age, published: 0.003, result: r_age_axis1}
     - {claim: Axis 0 and supramarginal thickness, published: -0.81, result: r_axis0_supramarginal}
@@ -39,8 +41,8 @@ Lamontagne-Caron 2023, the cohort's own map:
     - {claim: Axis 0 and superior frontal, published: -0.75, result: r_axis0_superiorfrontal}
     - {claim: Axis 0 and middle temporal, published: -0.74, result: r_axis0_middletemporal}
     - {claim: Axis 1 and entorhinal, published: 0.54, result: r_axis1_entorhinal}
-    - {claim: Converters in the first cluster (at most), published: 0.17, result: risk_first_cluster}
-    - {claim: Converters in the last cluster (0.68 to 0.74), published: 0.71, result: risk_last_cluster}
+    - {claim: Converters in the first cluster (at most), published: 0.17, at_most: true, result: risk_first_cluster, needs: [paths from MCI]}
+    - {claim: Converters in the last cluster, published: 0.68, result: risk_last_cluster, needs: [paths from MCI]}
 
 Seo 2019:
   notebook: lle_template

@@ -16,9 +16,17 @@ from morpho_utils.errors import MorphoError
 from morpho_utils.evaluation.movement import scan_noise
 from morpho_utils.methods.atlas import history, to_paths
 from morpho_utils.methods.neighbors import RangeCheck
-from morpho_utils.methods.normative import MIN_PEOPLE, NormativeScores, SiteOffsets
+from morpho_utils.methods.normative import MIN_PEOPLE, SiteOffsets
 
 _RISK = ["risk", "low", "high", "people"]
+
+
+def _origin(cohort: Cohort) -> dict[str, str | None]:
+    """Say what measured a cohort. Simulated regions have the same scale under either atlas."""
+    return {
+        "software": cohort.software,
+        "atlas": None if cohort.kind == "simulated" else cohort.atlas,
+    }
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,8 +94,9 @@ class SavedMap:
             "notebook": notebook,
             "cohorts": {cohort.name: cohort.kind for cohort in cohorts},
             "credit": " ".join(dict.fromkeys(c.credit for c in cohorts if c.kind == "open")),
-            "atlas": None if home.kind == "simulated" else home.atlas,
-            "software": home.software,
+            **_origin(home),
+            "adapted": dict.fromkeys(parts["sites"].scales_, _origin(analysed)),
+            "healthy_scale": home is not analysed,
             "normalised": home.normalised,
             "medians": scales.medians_of(home, features),
             "meaning": meaning,
@@ -123,7 +132,10 @@ class SavedMap:
 
     def select(self, cohort: Cohort) -> Flow:
         """Choose the visits that can be placed, counting the others."""
-        return usable(cohort, self.features, share=0 if self._fills_gaps else 0.75)
+        flow = usable(cohort, self.features, share=0 if self._fills_gaps else 0.75)
+        if np.any(getattr(self.prepare[0], "divided_", False)) and "eTIV" in flow.visits:
+            flow.keep("With a head size to divide by", flow.visits["eTIV"].notna())
+        return flow
 
     def inputs(self, visits: pd.DataFrame, cohort: Cohort) -> np.ndarray:
         """Take visits of a cohort through site offsets and preprocessing."""
@@ -158,21 +170,22 @@ class SavedMap:
         credit = self.about["credit"]
         if controls.kind == "open" and controls.credit not in credit:
             credit = f"{credit} {controls.credit}"
-        about = self.about | {"cohorts": cohorts, "credit": credit}
+        adapted = self.about["adapted"] | dict.fromkeys(healthy["site"], _origin(controls))
+        about = self.about | {"cohorts": cohorts, "credit": credit, "adapted": adapted}
         return replace(self, sites=self.sites.adapt(healthy), about=about)
 
     def _refuse_strangers(self, cohort: Cohort, visits: pd.DataFrame) -> None:
         if cohort.normalised != self.about["normalised"]:
-            if cohort.normalised and isinstance(self.prepare[-1], NormativeScores):
+            if cohort.normalised and self.about["healthy_scale"]:
                 return
             kinds = ("z-scores", "raw measurements")[:: 1 if cohort.normalised else -1]
             raise MorphoError("The cohort holds {}, and this map reads {}.".format(*kinds))
         scales.check_units(visits, self.about["medians"])
         remedy = "Adapt the map to healthy controls from the same scanner: `-p controls PATH`."
-        if not visits["site"].isin(list(self.sites.scales_)).all():
-            for what in ("software", "atlas"):
-                theirs, ours = getattr(cohort, what), self.about[what]
-                if theirs and ours and theirs != ours:
+        for site in visits["site"].unique():
+            expected = self.about["adapted"].get(site, self.about)
+            for what, theirs in _origin(cohort).items():
+                if theirs and (ours := expected[what]) and theirs != ours:
                     raise MorphoError(
                         f"The cohort's {what} is {theirs}, the map's {ours}. {remedy}"
                     )
@@ -204,12 +217,13 @@ class SavedMap:
             table["cluster"] = self.clusters.predict(table[["x", "y"]].to_numpy())
         if self.classifier is not None:
             table["probability"] = self.classifier.predict_proba(rows)[:, 1]
+        sound = table[~table["out_of_range"]]  # a ruined scan is no step in anyone's path
         if self.risk is not None:
-            table = table.join(self.risk.describe(table)[_RISK])
+            table = table.join(self.risk.describe(sound)[_RISK])
         elif self.atlas is not None:
-            steps = history(table["subject"], self.atlas.length, years=table["years"])
-            risks = self.atlas.describe(to_paths(steps, table["cluster"].to_numpy()))
-            table = table.join(risks[_RISK].astype({"people": "Int64"}))
+            steps = history(sound["subject"], self.atlas.length, years=sound["years"])
+            risks = self.atlas.describe(to_paths(steps, sound["cluster"].to_numpy()))
+            table = table.join(risks[_RISK].astype({"people": "Int64"}).set_axis(sound.index))
         return self._withhold(table)
 
     def _withhold(self, table: pd.DataFrame) -> pd.DataFrame:

@@ -48,7 +48,10 @@ def check_scale(sites: SiteOffsets, visits: pd.DataFrame, remedy: str) -> None:
         return
     z = pd.DataFrame(sites.for_age_.z_scores(sites.transform(visits)), columns=list(sites.features))
     cortex = z.filter(regex="_thickness$")
-    if cortex.shape[1] >= 10 and cortex.abs().median(axis="columns").median() > 3:
+    # Disease can thin one person's whole cortex that far. It cannot thicken it.
+    few_and_thin = visits["subject"].nunique() < 5 and cortex.median(axis=None) < 0
+    limit = 6 if few_and_thin else 3
+    if cortex.shape[1] >= 10 and cortex.abs().median(axis="columns").median() > limit:
         raise MorphoError(
             "The cohort's thicknesses are on another scale than the map's, as those from other "
             f"software are: most lie over 3 SD from the healthy value. {remedy}"

@@ -70,6 +70,7 @@ role = three_way_split(converter, random_state=random_state)
 # %% tags=["plot"]
 from morpho_utils.publish.pages import plain
 
+run.design = [chosen.design]
 run.table(chosen.flow, "participant_flow", "People and visits left after each rule.", share=True)
 listed = f" ({plain(', '.join(inputs))})" if len(inputs) <= 8 else ""
 design = (
@@ -430,6 +431,7 @@ difference = metrics.auc_difference(y, nested["Own map"], nested[rival_name])
 # %% tags=["plot"]
 if has_reference:
     run.uses(norm_group)
+    run.design.append("reference")
 age = scans["age"].fillna(scans["age"].mean()).groupby(scans["subject"]).last()[y.index]
 scores = {"Own map, on the 10% test set": test_auc}
 scores |= {name: metrics.auc(y, risk) for name, risk in (nested | {"Age": age}).items()}

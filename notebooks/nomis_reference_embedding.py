@@ -69,6 +69,7 @@ chosen = selection.trajectories(
 scans, converter, reached = chosen.scans, chosen.converter, selection.or_worse(end)
 
 # %% tags=["plot"]
+run.design = [chosen.design]
 run.table(chosen.flow, "participant_flow", "People and visits left after each rule.", share=True)
 ages = scans.groupby("converter")["age"].mean()
 if chosen.longitudinal:

@@ -110,6 +110,7 @@ run.say(
 run.say(
     f"The map has an offset for {len(known)} of this cohort's {len(sites)} sites, matched by name"
     + (f" ({plain(', '.join(known))})." if 0 < len(known) <= 5 else ".")
+    + (" Files with no `site` are all taken to be from one scanner." if "unknown" in known else "")
     + (" Scans from the others are taken as they are." if len(known) < len(sites) else "")
 )
 latest = positions.drop_duplicates("subject", keep="last")

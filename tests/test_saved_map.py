@@ -76,6 +76,24 @@ def test_no_risk_for_a_ruined_scan_or_an_unseen_age(saved, cohort):
     assert young["risk"].isna().all() and "aged" in young["withheld"][0]
 
 
+def test_a_ruined_scan_is_no_step_in_a_path(saved, cohort):
+    placed = saved.place(cohort).dropna(subset="risk")
+    person = one_person(cohort, placed["subject"].value_counts().index[0])
+    ruined = person.table.copy()
+    ruined.loc[0, saved.features[:20]] *= 1.6
+    without = person.table.assign(**person.table[saved.features].drop(index=0))
+    found, expected = (saved.place(replace(person, table=t)) for t in (ruined, without))
+    assert found["out_of_range"][0]
+    np.testing.assert_allclose(found["risk"][1:], expected["risk"])
+
+
+def test_a_scan_without_head_size_is_not_divided_by_a_guess():
+    cohort, saved = load_cohort(STORED / "people.csv"), load_map(STORED / "lle_template.npz")
+    headless = replace(cohort, table=cohort.table.assign(eTIV=cohort.table["eTIV"][1:]))
+    assert len(saved.place(headless)) == len(cohort.table) - 1
+    assert saved.select(headless).table["visits left out"].sum() == 1
+
+
 @pytest.mark.parametrize(
     ("change", "facts", "reason"),
     [
@@ -83,6 +101,7 @@ def test_no_risk_for_a_ruined_scan_or_an_unseen_age(saved, cohort):
         (lambda t: t / 10, {}, "other units"),
         (lambda t: t * 1.4, {"software": None}, "another scale"),
         (lambda t: t, {"software": "ANTs"}, "software is ANTs"),
+        (lambda t: t - 2.5, {"normalised": True}, "holds z-scores"),
         (lambda t: t, {"features": ["MMSE"]}, "missing 68"),
     ],
 )
@@ -97,6 +116,8 @@ def test_controls_bring_another_scale_onto_the_map_for_good(saved, cohort, tmp_p
     placed = load_map(tmp_path / "map.npz").place(foreign)
     assert placed["out_of_range"].mean() < 0.05
     assert placed["x"].corr(saved.place(cohort)["x"]) > 0.9
+    with pytest.raises(MorphoError, match="software is CAT12"):
+        saved.adapt(foreign).place(replace(foreign, software="CAT12"))
 
 
 def test_another_atlas_is_refused_on_real_data(open_data):

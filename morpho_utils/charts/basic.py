@@ -14,6 +14,13 @@ def drawn(table: pd.DataFrame, *columns: str | None) -> pd.DataFrame:
     return table[[name for name in dict.fromkeys(columns) if name in table]]
 
 
+def round_extent(values: Any) -> tuple[float, float]:
+    """Give round limits that hold the values, and so give away nobody's own."""
+    low, high = float(np.min(values)), float(np.max(values))
+    step = 10 ** np.floor(np.log10((high - low) / 4 or 1))
+    return float(step * np.floor(low / step)), float(step * (np.floor(high / step) + 1))
+
+
 def _tooltips(table: pd.DataFrame) -> list[alt.Tooltip]:
     return [
         alt.Tooltip(field=name, type="quantitative", format=",.3~f")
@@ -169,8 +176,7 @@ def histogram(
 ) -> alt.Chart:
     """Overlay the distribution of `x` in each group. The chart carries counts, not rows."""
     values = table[x].dropna()
-    low, high = (float(f"{edge:.3g}") for edge in values.quantile([0.005, 0.995]))
-    edges = np.linspace(low, high if high > low else low + 1, n_bins + 1)
+    edges = np.linspace(*round_extent(values.quantile([0.005, 0.995])), n_bins + 1)
     groups = []
     for name, rows in table.groupby(by, observed=True, sort=False):
         rows = rows.dropna(subset=x)
@@ -179,10 +185,12 @@ def histogram(
         who = rows["subject"] if "subject" in rows else pd.Series(range(len(rows)))
         people = who.groupby(place).nunique().reindex(range(n_bins), fill_value=0).to_numpy()
         bins = {"start": edges[:-1], "end": edges[1:], "people": people}
-        groups.append(pd.DataFrame({by: name, **bins, "share": counts / max(counts.sum(), 1)}))
+        groups.append(pd.DataFrame({by: name, **bins, "count": counts}))
     data = pd.concat(groups)
     return (
         alt.Chart(data)
+        .transform_joinaggregate(total="sum(count)", groupby=[by])
+        .transform_calculate(share="datum.count / datum.total")
         .mark_rect(opacity=0.55)
         .encode(
             x=alt.X("start:Q", title=title or title_of(x), scale=alt.Scale(zero=False, nice=False)),

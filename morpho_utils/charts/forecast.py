@@ -6,8 +6,8 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from morpho_utils.charts.basic import _rule, _tooltips, drawn
-from morpho_utils.charts.maps import axes, extent, thinned
+from morpho_utils.charts.basic import _rule, _tooltips, drawn, round_extent
+from morpho_utils.charts.maps import axes, thinned
 from morpho_utils.charts.theme import GREY, HEIGHT, INK, PALE, RISK, WIDTH, colour
 
 CELLS = (54, 30)
@@ -42,7 +42,7 @@ def grid_over(positions: pd.DataFrame, ages: pd.Series) -> pd.DataFrame:
     """Cover a map with cells, once for each age, as `x`, `y` and `age`."""
     centres = []
     for name, n_cells in zip("xy", CELLS, strict=True):
-        low, high = extent(positions[name])
+        low, high = round_extent(positions[name])
         edges = np.linspace(low, high, n_cells + 1)
         centres.append((edges[1:] + edges[:-1]) / 2)
     cells = pd.MultiIndex.from_product([*centres, ages.unique()], names=["x", "y", "age"])

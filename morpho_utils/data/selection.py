@@ -178,6 +178,11 @@ class Trajectories:
     longitudinal: bool
 
     @property
+    def design(self) -> str:
+        """Name the question that these people answer, such as "paths from MCI"."""
+        return f"paths from {self.scans['diagnosis'].iloc[0]}" if self.longitudinal else "one scan"
+
+    @property
     def converter(self) -> pd.Series:
         """Each person's outcome, in the order of `scans`."""
         return self.scans.groupby("subject", sort=False)["converter"].last()

@@ -47,7 +47,7 @@ class Compass(NamedTuple):
     def movement(self, speed: float, margin: float) -> tuple[str, str]:
         """Put a yearly share of the `course` into words, as a direction and a rate."""
         if np.isnan(speed):
-            return ("Unknown: it takes two scans, at least six months apart.",) * 2
+            return ("Unknown: it takes two sound scans, at least six months apart.",) * 2
         _, span, forward, backward = self.course()
         moving = f"Moving {forward if speed > 0 else backward}"
         rate = f"{speed:+z.0%} a year, where 100% is {span}."
@@ -65,8 +65,9 @@ def read_people(positions: pd.DataFrame, compass: Compass) -> pd.DataFrame:
     course = compass.course()[0]
     along = course / (course @ course)
     noise = None if compass.noise is None else float(np.hypot(*(compass.noise * along)))
-    moves = rates(positions.assign(x=positions[["x", "y"]] @ along), noise)
     people = positions.drop_duplicates("subject", keep="last").reset_index(drop=True)
+    sound = positions[~positions["out_of_range"]]
+    moves = rates(sound.assign(x=sound[["x", "y"]] @ along), noise).reindex(people["subject"])
     direction, rate = zip(*map(compass.movement, moves["rate"], moves["margin"]), strict=True)
     return people.assign(
         scans=people["subject"].map(positions["subject"].value_counts()),

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 HOLDS, DIFFERS = "holds", "differs"
@@ -28,7 +29,11 @@ def verdict(claim: Mapping[str, Any], result: Mapping[str, Any] | None) -> str:
         holds = {"positive": low > 0, "none": low <= 0 <= high}[claim["expect"]]
     else:
         margin = claim.get("margin", 0.1 * claim["published"] if claim["published"] > 1 else 0.05)
-        holds = low - margin <= claim["published"] <= high + margin
+        holds = (
+            low - margin
+            <= claim["published"]
+            <= (np.inf if claim.get("at_most") else high + margin)
+        )
     return HOLDS if holds else DIFFERS
 
 
@@ -57,12 +62,14 @@ def scorecard(papers: Mapping[str, Any], runs: Mapping[str, Any]) -> pd.DataFram
     }
     rows = []
     for paper, section in papers.items():
-        own = real.get(f"your_{section['notebook']}", {}).get("results", {})
+        own = real.get(f"your_{section['notebook']}")
         for claim in section["claims"]:
+            asked = own and set(claim.get("needs", [])) <= set(own["provenance"]["design"])
+            yours = own["results"].get(claim["result"]) if own and asked else None
             words = {"positive": "above 0", "none": "no difference"}
             published = words[claim["expect"]] if "expect" in claim else f"{claim['published']:g}"
             for page in claim.get("open", [""]):
-                run, yours = real.get(page), own.get(claim["result"])
+                run = real.get(page)
                 result = run["results"][claim["result"]] if run else None
                 rows.append(
                     {
@@ -74,7 +81,9 @@ def scorecard(papers: Mapping[str, Any], runs: Mapping[str, Any]) -> pd.DataFram
                         "verdict": verdict(claim, result) if page else NEEDS_ADNI,
                         "your cohort": _written(yours)
                         + (f", n = {yours['people']:,}" if yours else ""),
-                        "its verdict": verdict(claim, yours),
+                        "its verdict": verdict(claim, yours)
+                        if asked or not own
+                        else "not comparable",
                         "claimed": claim.get("published"),
                         **{end: (result or {}).get(end) for end in ("value", "low", "high")},
                     }

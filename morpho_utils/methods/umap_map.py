@@ -99,6 +99,7 @@ class UMAPMap(TransformerMixin, BaseEstimator):
             "n_epochs": self.n_epochs,
             "init": "pca",
         }
+        fast["n_jobs"] = 1 if len(rows) < 4000 else 4  # threads only slow a small table down
         if rows.shape[1] < self.n_components:
             fast["init"] = "random"
         paper: dict[str, object] = {"compatibility_layout": True, "n_jobs": 1}

@@ -82,6 +82,8 @@ def run_notebook(
     """
     parameters = check_parameters(name, parameters)
     earlier = _earlier_files(out, name)
+    if shareable and earlier and read_results(out)["provenance"]["private"]:
+        raise MorphoError(f"{out} holds a private run. Give the shareable one another folder.")
 
     import nbformat
 
@@ -119,17 +121,17 @@ def run_notebook(
 
 def _content_of(name: str, value: str) -> Any:
     """Hash what a path parameter points to. A cohort of the manifest is pinned there already."""
-    if value in entries() or not value or not Path(value).exists():
+    path = Path(value).expanduser()
+    if value in entries() or not value or not path.exists():
         return value
     if name == "runs":
-        return gather_results(Path(value))
+        return gather_results(path)
+    itself = hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
     if name == "map":
-        return hashlib.sha256(Path(value).read_bytes()).hexdigest()
+        return itself
     from morpho_utils.data.load import load_cohort
 
-    return sorted(load_cohort(value).hashes.items()), Path(value).is_file() and Path(
-        value
-    ).read_bytes()
+    return itself, sorted(load_cohort(path).hashes.items())
 
 
 def run_if_changed(

@@ -1,7 +1,9 @@
 """What may leave a private run: aggregates of at least five people, and text that stays text."""
 
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 SMALLEST = 5
@@ -10,12 +12,26 @@ SETTINGS = {
     *("cluster", "dimension", "dimensions", "epoch", "length", "min_samples", "n_clusters"),
     *("n_components", "n_neighbors", "order", "rank", "seed", "visit", "year"),
 }
+AXES = {"start", "end", "years", "x", "y"}  # round numbers that are no proportions
 PERSONAL = {"subject", "date"}
 
 
 def rounded_count(n: float) -> str:
     """Write a count so that subtracting two of them cannot reveal a small one."""
     return f"fewer than {SMALLEST}" if n < SMALLEST else f"{SMALLEST * round(n / SMALLEST):,}"
+
+
+def is_small_share(value: Any, people: Any) -> Any:
+    """Say where a proportion of people is exactly that of one to four, or of all but so few."""
+    count = np.minimum(value, 1 - value) * people
+    return (np.abs(count - np.round(count)) < 1e-6) & (count > 0.5) & (count < SMALLEST - 0.5)
+
+
+def _is_small(table: pd.DataFrame, counts: list[str]) -> pd.Series:
+    small = (table[counts] < SMALLEST).any(axis="columns")
+    for name in table.select_dtypes("floating") if "people" in counts else ():
+        small |= is_small_share(table[name], table["people"]) & (name not in AXES)
+    return small
 
 
 def _counts(table: pd.DataFrame) -> list[str]:
@@ -27,15 +43,19 @@ def _counts(table: pd.DataFrame) -> list[str]:
 def vet_chart_data(table: pd.DataFrame) -> pd.DataFrame:
     """Drop the rows that rest on a count below five, and round the other counts."""
     counts = _counts(table)
-    table = table[(table[counts] >= SMALLEST).all(axis="columns")]
+    table = table[~_is_small(table, counts)]
     return table.assign(**(SMALLEST * (table[counts] / SMALLEST).round()).astype(int))
 
 
 def vet_table(table: pd.DataFrame) -> pd.DataFrame:
     """Round counts, and blank the statistics of every row that has a count below five."""
     counts = _counts(table)
-    small = (table[counts] < SMALLEST).any(axis="columns")
-    hidden = {name: table[name].mask(small) for name in table.select_dtypes("floating")}
+    small = _is_small(table, counts)
+    # With all its digits, a mean would give away the exact count behind it.
+    hidden = {
+        name: table[name].mask(small).round(3 if name == "p" else 2)
+        for name in table.select_dtypes("floating")
+    }
     return table.assign(**hidden, **{name: table[name].map(rounded_count) for name in counts})
 
 

@@ -65,6 +65,7 @@ class Run:
         self.banners: list[tuple[str, str]] = []
         self.results: dict[str, Estimate] = {}
         self.meanings: dict[str, str] = {}
+        self.design: list[str] = []  # what was asked, for the scorecard to compare like with like
         self.folder.mkdir(parents=True, exist_ok=True)
         _draw_offline()
         log = logging.getLogger("morpho")
@@ -228,7 +229,8 @@ class Run:
 
     def result(self, name: str, estimate: Estimate, meaning: str = "") -> Estimate:
         """Record an estimate in `results.json`. Its `meaning` says what it measures."""
-        if not self.shareable or estimate.people >= privacy.SMALLEST:
+        few = privacy.is_small_share(estimate.value, estimate.people)
+        if not (self.shareable and (few or estimate.people < privacy.SMALLEST)):
             self.results[name], self.meanings[name] = estimate, meaning
         return estimate
 
@@ -276,6 +278,7 @@ class Run:
             "maps": [{"cohorts": kinds, "sha256": digest} for kinds, digest in self.maps],
             "private": self.private and not self.shareable,
             "shareable": self.shareable,
+            "design": self.design,
             "meanings": self.meanings,
             "headline": [n for n, m in self.meanings.items() if m and re.fullmatch(headline, n)],
             "versions": libraries,

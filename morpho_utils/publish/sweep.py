@@ -14,7 +14,7 @@ import pandas as pd
 
 from morpho_utils.errors import MorphoError
 from morpho_utils.publish import privacy
-from morpho_utils.publish.execute import Progress, run_if_changed
+from morpho_utils.publish.execute import Progress, gather_results, run_if_changed
 from morpho_utils.publish.parameters import check_parameters
 
 MAX_RUNS = 1000
@@ -64,6 +64,9 @@ def sweep(
         raise MorphoError(
             f"{out} holds other files than a sweep's. Give --out a new or empty folder."
         )
+
+    if shareable and any(run["provenance"]["private"] for run in gather_results(out).values()):
+        raise MorphoError(f"{out} holds private runs. Give the shareable ones another folder.")
 
     done: dict[Path, Any] = {}
     with ExitStack() as stack:

@@ -15,6 +15,7 @@ RESULT = {"value": 0.7, "low": 0.6, "high": 0.8, "people": 100}
         ({"published": 21}, RESULT | {"low": 18, "high": 19}, "holds"),
         ({"published": 9}, RESULT | {"low": 10, "high": 11}, "differs"),
         ({"published": 0.8}, RESULT | {"low": None, "high": None}, "differs"),
+        ({"published": 0.95, "at_most": True}, RESULT, "holds"),
         ({"expect": "positive"}, RESULT, "holds"),
         ({"expect": "positive"}, RESULT | {"low": -0.01}, "differs"),
         ({"expect": "none"}, RESULT, "differs"),
@@ -28,7 +29,7 @@ def test_the_rule(claim, result, expected):
 
 def test_simulated_results_are_never_used():
     def run(kind):
-        return {"results": {"r": RESULT}, "provenance": {"cohorts": {"c": kind}}}
+        return {"results": {"r": RESULT}, "provenance": {"cohorts": {"c": kind}, "design": []}}
 
     claim = {"claim": "c", "published": 0.7, "result": "r"}
     papers = {"p": {"notebook": "n", "claims": [claim | {"open": ["real", "made"]}, claim]}}
@@ -38,3 +39,5 @@ def test_simulated_results_are_never_used():
     assert card["ours"][0].split() == ["0.70", "(0.60", "to", "0.80)"]
     assert card["in"].tolist() == ["c, 100", "–", "–"]
     assert (card["its verdict"] == "holds").all()
+    claim["needs"] = ["paths from MCI"]
+    assert scorecard(papers, runs)["its verdict"][2] == "not comparable"

@@ -70,7 +70,9 @@ def test_readings_by_hand():
     typical = {"CN": np.array([0.0, 0]), "Dementia": np.array([10.0, 0])}
     compass = Compass(typical, np.array([0.5, 0.5]), np.arange(10.0))
     scans = {"subject": list("aabbc"), "years": [0, 2, 0, 2, 0], "x": [3.5, 7.5, 3, 4, 3], "y": 0}
-    fast, slow, once = read_people(pd.DataFrame(scans), compass).to_dict("records")
+    fast, slow, once = read_people(pd.DataFrame(scans).assign(out_of_range=False), compass).to_dict(
+        "records"
+    )
     assert fast["speed"] == pytest.approx(0.2) and "towards the dementia" in fast["direction"]
     assert "80%" in fast["location"] and "±7%" in fast["rate"]
     assert slow["direction"].startswith("No movement") and once["rate"].startswith("Unknown")

@@ -19,6 +19,12 @@ def test_small_counts_and_their_statistics_are_removed():
     assert privacy.vet_chart_data(TABLE).to_numpy().tolist() == [[0, 0.25, 40]]
 
 
+def test_a_share_that_reveals_a_small_count_is_removed():
+    shares = pd.DataFrame({"share": [3 / 16, 41 / 42, 8 / 16], "people": [16, 42, 16]})
+    assert privacy.vet_table(shares)["share"].isna().tolist() == [True, True, False]
+    assert privacy.vet_chart_data(shares)["share"].tolist() == [0.5]
+
+
 def test_rows_of_people_cannot_be_marked_for_sharing():
     with pytest.raises(ValueError, match="subject"):
         privacy.vet_table(TABLE.assign(subject="a"))

@@ -67,6 +67,15 @@ def test_someone_elses_folder_is_refused(tiny):
         run_notebook("tiny", {}, tiny)
 
 
+def test_a_shareable_run_does_not_replace_a_private_one(tiny):
+    (tiny.parent / "tiny.py").write_text(SOURCE.replace('"private": False', '"private": True'))
+    run_notebook("tiny", {}, tiny / "run-1")
+    with pytest.raises(MorphoError, match="holds a private run"):
+        run_notebook("tiny", {}, tiny / "run-1", shareable=True)
+    with pytest.raises(MorphoError, match="holds private runs"):
+        sweep.sweep("tiny", {}, {"size": [1]}, tiny, shareable=True)
+
+
 def test_a_sweep_resumes_and_gathers_one_table(tiny):
     with pytest.raises(MorphoError, match="1 of 2 runs failed"):
         sweep.sweep("tiny", {}, {"size": [1, 0]}, tiny, n_jobs=2)
