@@ -32,7 +32,9 @@ pages:
       Does the ageing axis depend on the software? Here the map is made from IXI as measured by
       FreeSurfer, the paper's own program, with image quality in the normative model. OASIS-1 was
       measured by ANTs, whose millimetres are different, and is brought onto this map by its own
-      healthy controls. That is a hard test of site adaptation, and not a way to run a study.
+      healthy controls. That only partly works: ANTs thickness falls faster with age, so these old
+      people crowd the map's right end, and the atlas does worse than on the ANTs map. Use a
+      reference from your own software.
   space_paquid:
     notebook: adni_space_embedding
     parameters: {cohort: paquid}

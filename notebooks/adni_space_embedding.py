@@ -144,7 +144,7 @@ for number, axis in enumerate("xy"):
 # Axis 0 is again overall thinning. It follows age less closely than before, for a dull reason:
 # everyone here is old, and a narrow range of ages weakens any correlation with age.
 
-# %% [markdown] report="Repeat scans clump"
+# %% [markdown] report="Do repeat scans clump?"
 # ## A person's nearest neighbour is the same person
 #
 # The map looks far emptier than its number of scans suggests, because they lie on top of each

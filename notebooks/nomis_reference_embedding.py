@@ -229,7 +229,7 @@ from sklearn.base import clone
 from morpho_utils.methods.umap_map import SLIDER, sweep_neighbors
 
 values = sorted({*range(2, 101, sweep_step), *SLIDER})
-quick = clone(template).set_params(n_epochs=50)
+quick = clone(template).set_params(n_epochs=50 if len(healthy) > 3000 else 200)
 layouts = cache.cached(sweep_neighbors)(quick, z_healthy, healthy["age"], values)
 
 # %% tags=["plot"]

@@ -46,7 +46,8 @@ run = Run("person_report", globals())
 # %% [markdown]
 # The default map is the one that the chapter *Does it predict?* arrives at. It is fitted on one
 # scan per person and, where the cohort has enough follow-up, comes with a survival model that
-# forecasts from position, velocity, age and, if it is known, the current diagnosis.
+# forecasts from position, velocity, age and, if it is known, the current diagnosis. Here we
+# place the very people who made it, so their risks show the page and are no test of the model.
 
 # %%
 if map in entries():

@@ -125,7 +125,8 @@ show(2)
 #
 # PAQUID has one transition where ADNI has eight, so this is the loosest comparison of all. Most
 # visits belong to the class "still not demented", and a high accuracy follows from that alone: the
-# page on PAQUID's records gets nearly as much with the labels shuffled between people.
+# page on PAQUID's records gets nearly as much with the labels shuffled between people. With so few
+# columns, the map does not recognise individuals as it does on the simulated record.
 
 # %% tags=["plot"]
 show(3)

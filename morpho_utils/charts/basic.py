@@ -193,7 +193,9 @@ def histogram(
         .transform_calculate(share="datum.count / datum.total")
         .mark_rect(opacity=0.55)
         .encode(
-            x=alt.X("start:Q", title=title or title_of(x), scale=alt.Scale(zero=False, nice=False)),
+            x=alt.X("start:Q", title=title or title_of(x))
+            .scale(zero=False, nice=False)
+            .axis(tickCount=8),
             x2="end",
             y=alt.Y("share:Q", title="Share of the group", axis=alt.Axis(format="%", tickCount=5)),
             y2=alt.datum(0),

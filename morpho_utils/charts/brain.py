@@ -48,7 +48,7 @@ def brain(values: pd.Series, *, title: str, limit: float = 1.0) -> alt.LayerChar
             ),
         )
         .project("identity")
-        .properties(width=350, height=240)
+        .properties(width=320, height=220)
     )
 
 

@@ -31,6 +31,7 @@
     const room = box.clientWidth - 16;
     if (room > 0 && room < 660) {
       narrow(spec, room);
+      spec.config.legend.layout = { bottom: { direction: "vertical" } };
       if (spec.width) {
         spec.width = room;
         spec.autosize = { type: "fit-x", contains: "padding" };
