@@ -25,8 +25,7 @@ from morpho_utils.publish.execute import Progress
 def _kernel_manager(environment: Mapping[str, str], sockets: Path) -> type:
     """Make a manager that starts this environment's Python, whichever kernels are registered."""
     # Waiting threads must sleep, or runs that share a machine starve each other.
-    variables = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_THREAD_TIMEOUT": "4"}
-    variables |= {**os.environ, **environment}
+    variables = {"OMP_WAIT_POLICY": "passive", **os.environ, **environment}
 
     class Manager(AsyncKernelManager):
         def __init__(self, **options: Any) -> None:

@@ -8,6 +8,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ import altair
 import numpy as np
 import pandas as pd
 from IPython.display import display
+from threadpoolctl import threadpool_limits
 
 from morpho_utils.cache import code_digest, versions
 from morpho_utils.charts.theme import CONFIG, to_spec
@@ -34,6 +36,12 @@ def _draw_offline() -> None:
     altair.renderers.register("morpho", lambda spec, **_: {MIME: spec, "text/plain": "A chart"})
     altair.renderers.enable("morpho")
     altair.data_transformers.disable_max_rows()
+
+
+def _one_blas_thread() -> None:
+    """Our matrices are narrow: threads only wait for each other, and change the last digits."""
+    import_module("scipy.linalg")  # it brings its own BLAS, which must be loaded to be limited
+    threadpool_limits(1, user_api="blas")
 
 
 class Run:
@@ -68,6 +76,7 @@ class Run:
         self.design: list[str] = []  # what was asked, for the scorecard to compare like with like
         self.folder.mkdir(parents=True, exist_ok=True)
         _draw_offline()
+        _one_blas_thread()
         log = logging.getLogger("morpho")
         log.setLevel(logging.INFO)
         log.handlers = [logging.StreamHandler(sys.stdout)]
