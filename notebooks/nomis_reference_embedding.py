@@ -319,7 +319,8 @@ xy = the_map.transform(z_scans, groups=scans["subject"])
 scans = scans.assign(x=xy[:, 0], y=xy[:, 1])
 
 # %% [markdown] tags=["lesson"]
-# We can test both rules on one map, by placing the same scans alone and in a batch.
+# We can test both rules on a map of up to 4,000 of these people, by placing the same scans alone
+# and in a batch.
 
 # %% tags=["lesson"]
 from morpho_utils.methods.umap_map import library_placement

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import threadpool_limits
 
 LEAK = 0.1
 BATCH = 128
@@ -97,6 +98,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         self.n_steps = n_steps
         self.random_state = random_state
 
+    @threadpool_limits.wrap(limits=1)  # on matrices this small, threads only wait for each other
     def fit(self, X: ArrayLike, y: None = None, *, validation: ArrayLike | None = None) -> Self:
         """Train on X. `validation` rows are only scored, for the loss curve."""
         rows = validate_data(self, X, dtype=np.float32)

@@ -176,6 +176,8 @@ def library_placement(
     import umap
 
     logging.getLogger("morpho").info("Running UMAP.transform, which compiles when first used")
+    # From 4,096 rows the library searches approximately, which takes two minutes to compile.
+    fitted = fitted[:: len(fitted) // 4000 + 1]
     n_neighbors = min(n_neighbors, len(fitted) - 1)
     model = umap.UMAP(
         n_neighbors, min_dist=0, init="pca", compatibility_layout=False, random_state=random_state

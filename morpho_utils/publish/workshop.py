@@ -163,10 +163,9 @@ def check_installation(progress: Progress = print) -> None:
     from morpho_utils.publish.execute import run_notebook
 
     progress("Compiling UMAP. The first time, this takes a few minutes.")
-    rows = np.random.default_rng(0).normal(size=(4200, 10))
-    for some in (rows, rows[:300]):  # umap-learn has separate code for small tables
-        SameSizeKMeans().fit(UMAPMap().fit(some).embedding_)
-        library_placement(some, rows[:200] + 1, n_neighbors=20, n_alone=1, random_state=0)
+    rows = np.random.default_rng(0).normal(size=(300, 10))
+    SameSizeKMeans().fit(UMAPMap().fit(rows).embedding_)
+    library_placement(rows, rows + 1, n_neighbors=20, n_alone=1, random_state=0)
     progress("Running a lesson.")
     with tempfile.TemporaryDirectory() as out:
         run_notebook("the_disease", {}, Path(out, "check"), lesson=True, progress=progress)
