@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from time import perf_counter, sleep
 
@@ -32,7 +33,7 @@ def timed(command: list, cache: Path, **environment: str) -> dict[str, float]:
             peak = max(peak, sum(member.memory_info().rss for member in family))
         except psutil.NoSuchProcess:
             pass
-        sleep(0.05)
+        sleep(0.05 if perf_counter() - start < 20 else 0.3)
     if process.returncode:
         raise RuntimeError(f"{command} failed")
     return {"seconds": round(perf_counter() - start, 2), "peak_mb": peak >> 20}
@@ -116,23 +117,23 @@ def one_person(folder: Path) -> Iterator[dict]:
 
 
 def sizes(folder: Path) -> Iterator[dict]:
-    """Run each notebook on files a tenth of the papers' size, and ten times."""
-    for scale in (0.1, 1, 10):
-        files = {}
+    """Run each notebook on files of a tenth, once and ten times the papers' size, two at a time."""
+    scales = (10, 1, 0.1)
+    for scale in scales:
         for parameter, name, n_people in (
             ("cohort", "simulated", 2400),
             ("reference", "simulated-reference", 6237),
         ):
-            files[parameter] = folder / f"{parameter}.parquet"
             cohort = simulate(name, n_people=round(n_people * scale), random_state=1)
-            cohort.visits.to_parquet(files[parameter])
-        for notebook in LATE_PARAMETER:
-            given = ["cohort", "reference"] if notebook.endswith("embedding") else ["cohort"]
-            settings = [word for name in given for word in ("-p", name, files[name])]
-            run = [*MORPHO, "run", notebook, *settings, "--out", folder / notebook]
-            size = {"notebook": notebook, "scale": scale}
-            yield {
-                "name": f"{notebook} at {scale:g} times",
-                **size,
-                **timed(run, folder / f"{scale}"),
-            }
+            cohort.visits.to_parquet(folder / f"{parameter}-{scale}.parquet")
+
+    def measure(scale: float, notebook: str) -> dict:
+        given = ["cohort", "reference"] if notebook.endswith("embedding") else ["cohort"]
+        settings = [w for name in given for w in ("-p", name, folder / f"{name}-{scale}.parquet")]
+        own = folder / f"{notebook}-{scale}"
+        row = {"name": f"{notebook} at {scale:g} times", "notebook": notebook, "scale": scale}
+        return row | timed([*MORPHO, "run", notebook, *settings, "--out", own / "out"], own)
+
+    with ThreadPoolExecutor(2) as pool:
+        runs = [pool.submit(measure, s, name) for s in scales for name in reversed(LATE_PARAMETER)]
+        yield from (run.result() for run in as_completed(runs))

@@ -255,9 +255,10 @@ run.figure(
 )
 
 # %% [markdown]
-# With two or three neighbours the links break into islands, and the layout means little. From about
-# ten onward it barely changes. Is UMAP needed at all, then? We compare it with a third dimension,
-# and with principal component analysis (PCA), which simply takes the directions of most variance.
+# With two or three neighbours the links break into tiny islands, which stay near wherever the
+# optimiser started them. From about ten onward it barely changes. Is UMAP needed at all, then? We
+# compare it with a third dimension, and with principal component analysis (PCA), which simply takes
+# the directions of most variance.
 
 # %%
 linear = PCAMap().fit(z_healthy, healthy["age"])

@@ -121,7 +121,7 @@ def slider(table: pd.DataFrame, state: str, by: str, *, start: Any = None) -> al
     step = alt.param(
         name=f"step_{state}",
         value=int(np.abs(np.array(values) - (start or values[0])).argmin()),
-        bind=alt.binding_range(min=0, max=len(values) - 1, step=1, name=f"{title_of(state)} "),
+        bind=alt.binding_range(min=0, max=len(values) - 1, step=1, name=f"Step through {state} "),
     )
     heading = alt.expr(f"'{title_of(state)} = ' + {values}[{step.name}]")
     return (
