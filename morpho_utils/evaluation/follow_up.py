@@ -10,6 +10,7 @@ from morpho_utils.data.brain_features import hippocampal_volume
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.data.selection import Flow, or_worse, usable
 from morpho_utils.methods.staged_risk import impaired
+from morpho_utils.evaluation.metrics import auc_standard_error
 from morpho_utils.methods.survival import Z, has_reached
 
 MIN_EVENTS = 20
@@ -134,9 +135,7 @@ def can_forecast(outcomes: pd.DataFrame) -> bool:
 
 def expected_margin(cases: int, controls: int, auc: float = 0.8) -> float:
     """Foresee the half-width of an AUC's 95% interval (Hanley and McNeil 1982)."""
-    q1, q2 = auc / (2 - auc) - auc**2, 2 * auc**2 / (1 + auc) - auc**2
-    variance = (auc * (1 - auc) + (cases - 1) * q1 + (controls - 1) * q2) / (cases * controls)
-    return float(Z * np.sqrt(variance))
+    return float(Z * auc_standard_error(auc, cases, controls))
 
 
 def risk_group_curves(
