@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from morpho_utils.data.brain_features import hippocampal_volume
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.data.selection import Flow, or_worse, usable
-from morpho_utils.methods.staged_risk import impaired
 from morpho_utils.evaluation.metrics import auc_standard_error
+from morpho_utils.methods.staged_risk import impaired
 from morpho_utils.methods.survival import Z, has_reached
 
 MIN_EVENTS = 20
