@@ -31,6 +31,7 @@ def folder() -> Path:
     home = os.environ.get("MORPHO_CACHE") or platformdirs.user_cache_dir("morpho")
     steps = Path(home) / "steps"
     steps.mkdir(mode=0o700, parents=True, exist_ok=True)
+    steps.chmod(0o700)  # one that was copied, as a workshop kit's is, arrives open to all
     (steps / ".gitignore").write_text("*\n")
     return steps
 

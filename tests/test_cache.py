@@ -77,6 +77,13 @@ def test_racing_and_killed_runs_leave_it_sound_and_private(tmp_path):
     assert cache.folder().stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.skipif(os.name == "nt", reason="uses POSIX modes")
+def test_a_copied_cache_is_closed_before_use(tmp_path):
+    (tmp_path / "steps").mkdir()
+    (tmp_path / "steps").chmod(0o755)
+    assert cache.folder().stat().st_mode & 0o077 == 0
+
+
 def test_it_is_bounded_and_can_be_cleared(monkeypatch):
     def size():
         return sum(path.stat().st_size for path in cache.folder().rglob("*.pkl"))

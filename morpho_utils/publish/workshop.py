@@ -144,8 +144,6 @@ def make_kit(
         lessons = [page for page in pages if not page.title and not page.parameters]
         with ThreadPoolExecutor(2) as pool:
             list(pool.map(lambda page: _lesson(page, kit, progress), lessons))
-        for steps in kit.glob("cache/steps"):
-            steps.chmod(0o755)  # it holds simulated data only, and is meant to be copied
         export(simulate("simulated", n_people=300), kit / "simulated-data")
         if out.exists():
             out.rmdir()
