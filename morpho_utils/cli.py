@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 import yaml
 
+from morpho_utils import startup
 from morpho_utils.data.commands import app as data
 from morpho_utils.errors import MorphoError
 from morpho_utils.publish.parameters import check_parameters, notebook_names, parameters_of
@@ -140,6 +141,7 @@ def clear_cache() -> None:
 
 def main() -> None:
     """Run the command, showing what a user can mend as a message and not a traceback."""
+    startup.quicken()
     try:
         app()
     except (MorphoError, OSError) as error:

@@ -17,6 +17,7 @@ from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import ensure_event_loop
 from nbclient.exceptions import DeadKernelError
 
+from morpho_utils import startup
 from morpho_utils.errors import MorphoError
 from morpho_utils.publish import pages
 from morpho_utils.publish.execute import Progress
@@ -85,7 +86,10 @@ def execute(
                 stdout_file=watcher,
                 stderr_file=watcher,
                 kernel_manager_class=_kernel_manager(environment, Path(sockets)),
-                extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
+                extra_arguments=[
+                    "--IPKernelApp.log_level=CRITICAL",
+                    f"--IPKernelApp.exec_lines={startup.STATEMENT}",
+                ],
                 shutdown_kernel="immediate",
                 on_cell_start=watcher.before,
                 on_cell_executed=watcher.after,
