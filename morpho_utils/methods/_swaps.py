@@ -1,61 +1,78 @@
-"""The loops of same-size k-means, compiled: cross-validation runs them thousands of times."""
+"""The loops of same-size k-means, compiled: cross-validation runs them thousands of times.
+
+Rows are held as columns, sorted by cluster, so that each pass reads memory in order. Cluster `c`
+has the columns from `edges[c]` to `edges[c + 1]`.
+"""
 
 import numba
 import numpy as np
 
 
-@numba.njit(cache=True)
-def _squared_distances(X: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    squared = np.zeros((len(X), len(centres)))
-    for i in range(len(X)):
-        for c in range(len(centres)):
-            for j in range(X.shape[1]):
-                squared[i, c] += (X[i, j] - centres[c, j]) ** 2
-    return squared
+@numba.njit(cache=True, fastmath=True)
+def _along(columns: np.ndarray, start: int, stop: int, direction: np.ndarray) -> tuple:
+    """Say how far each member lies in a direction, and how far the furthest does."""
+    reach = np.zeros(stop - start)
+    for axis, step in enumerate(direction):
+        values = columns[axis, start:stop]
+        for i in range(len(reach)):
+            reach[i] += step * values[i]
+    furthest = reach[0]
+    for i in range(len(reach)):
+        furthest = max(furthest, reach[i])
+    return reach, furthest
 
 
 @numba.njit(cache=True)
-def _swap(squared: np.ndarray, labels: np.ndarray) -> int:
-    """Exchange members between each pair of clusters, best first, while that lowers inertia."""
-    n_clusters = squared.shape[1]
-    order = np.argsort(labels, kind="mergesort")
-    edges = np.searchsorted(labels[order], np.arange(n_clusters + 1))
+def _keenest(reach: np.ndarray, least: float) -> np.ndarray:
+    """List the members that reach beyond `least`, furthest first."""
+    keen, count = np.empty(len(reach), np.int64), 0
+    for i in range(len(reach)):
+        if reach[i] > least:
+            keen[count] = i
+            count += 1
+    return keen[:count][np.argsort(-reach[keen[:count]])]
+
+
+@numba.njit(cache=True)
+def _swap(columns: np.ndarray, order: np.ndarray, edges: np.ndarray, centres: np.ndarray) -> int:
+    """Exchange members between each pair of clusters, best first, while that lowers inertia.
+
+    An exchange saves twice the sum of how far each of the two lies towards the other's centre.
+    """
     n_swaps = 0
-    for a in range(n_clusters):
+    for a in range(len(centres)):
         for b in range(a):
-            in_a, in_b = order[edges[a] : edges[a + 1]], order[edges[b] : edges[b + 1]]
-            gain_a, gain_b = np.empty(len(in_a)), np.empty(len(in_b))
-            for i, row in enumerate(in_a):
-                gain_a[i] = squared[row, a] - squared[row, b]
-            for i, row in enumerate(in_b):
-                gain_b[i] = squared[row, b] - squared[row, a]
-            keen_a = np.flatnonzero(gain_a > -gain_b.max())
-            keen_b = np.flatnonzero(gain_b > -gain_a.max())
-            keen_a, keen_b = (
-                keen_a[np.argsort(-gain_a[keen_a])],
-                keen_b[np.argsort(-gain_b[keen_b])],
-            )
+            of_a, best_a = _along(columns, edges[a], edges[a + 1], centres[b] - centres[a])
+            of_b, best_b = _along(columns, edges[b], edges[b + 1], centres[a] - centres[b])
+            if best_a + best_b <= 1e-12:
+                continue
+            keen_a, keen_b = _keenest(of_a, -best_b), _keenest(of_b, -best_a)
             for rank in range(min(len(keen_a), len(keen_b))):
-                i, j = keen_a[rank], keen_b[rank]
-                if gain_a[i] + gain_b[j] <= 1e-12:
+                if of_a[keen_a[rank]] + of_b[keen_b[rank]] <= 1e-12:
                     break
-                labels[in_a[i]], labels[in_b[j]] = b, a
-                in_a[i], in_b[j] = in_b[j], in_a[i]
+                i, j = edges[a] + keen_a[rank], edges[b] + keen_b[rank]
+                order[i], order[j] = order[j], order[i]
+                for axis in range(len(columns)):
+                    columns[axis, i], columns[axis, j] = columns[axis, j], columns[axis, i]
                 n_swaps += 1
     return n_swaps
 
 
-@numba.njit(cache=True)
-def refine(X: np.ndarray, labels: np.ndarray, n_clusters: int, max_iter: int) -> tuple:
-    """Alternate moving centres and swapping members, in place. Return centres and iterations."""
-    centres = np.zeros((n_clusters, X.shape[1]))
+@numba.njit(cache=True, fastmath=True)
+def refine(columns: np.ndarray, order: np.ndarray, edges: np.ndarray, max_iter: int) -> tuple:
+    """Alternate moving centres and swapping members. Return the centres and the iterations.
+
+    `columns` and `order`, their row numbers, change in place.
+    """
+    centres = np.zeros((len(edges) - 1, len(columns)))
     n_iter = 0
     while True:
-        centres[:] = 0
-        sizes = np.bincount(labels)
-        for i in range(len(X)):
-            for j in range(X.shape[1]):
-                centres[labels[i], j] += X[i, j] / sizes[labels[i]]
+        for c in range(len(centres)):
+            for axis in range(len(columns)):
+                values, total = columns[axis, edges[c] : edges[c + 1]], 0.0
+                for i in range(len(values)):
+                    total += values[i]
+                centres[c, axis] = total / len(values)
         n_iter += 1
-        if n_iter >= max_iter or _swap(_squared_distances(X, centres), labels) == 0:
+        if n_iter >= max_iter or _swap(columns, order, edges, centres) == 0:
             return centres, n_iter

@@ -42,7 +42,7 @@ class SameSizeKMeans(ClusterMixin, BaseEstimator):
 
         from morpho_utils.methods._swaps import refine
 
-        rows = validate_data(self, X, dtype=np.float64, order="C", force_writeable=True)
+        rows = validate_data(self, X, dtype=np.float64)
         if len(rows) < self.n_clusters:
             raise MorphoError(
                 f"{self.n_clusters} clusters need as many scans, and n_samples={len(rows)}. "
@@ -52,12 +52,15 @@ class SameSizeKMeans(ClusterMixin, BaseEstimator):
             rows, kmeans_plusplus(rows, self.n_clusters, random_state=self.random_state)[0]
         )
         weights = 1 - distances / np.maximum(distances.max(axis=1, keepdims=True), 1e-300)
-        labels, free = np.empty(len(rows), dtype=np.int64), np.arange(len(rows))
+        members, edges = np.arange(len(rows)), np.zeros(self.n_clusters + 1, dtype=np.int64)
         for cluster in range(self.n_clusters):
+            free = members[edges[cluster] :]
             size = len(free) // (self.n_clusters - cluster)
-            free = free[np.argpartition(-weights[free, cluster], size - 1)]
-            labels[free[:size]], free = cluster, free[size:]
-        centres, self.n_iter_ = refine(rows, labels, self.n_clusters, self.max_iter)
+            free[:] = free[np.argpartition(-weights[free, cluster], size - 1)]
+            edges[cluster + 1] = edges[cluster] + size
+        centres, self.n_iter_ = refine(rows[members].T.copy(), members, edges, self.max_iter)
+        labels = np.empty(len(rows), dtype=np.int64)
+        labels[members] = np.repeat(np.arange(self.n_clusters), np.diff(edges))
         order = np.argsort(centres[:, 0])
         self.cluster_centers_, self.labels_ = centres[order], np.argsort(order)[labels]
         self.inertia_ = float(((rows - centres[labels]) ** 2).sum())
