@@ -1,6 +1,7 @@
 """Read a column of text as numbers, dates or labels, or say which cell prevents it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 import pandas as pd
 
@@ -24,6 +25,10 @@ def refuse(text: pd.Series, bad: pd.Series, problem: str) -> None:
 
 def numbers(text: pd.Series) -> pd.Series:
     """Read floats. A value beyond an assay's range, such as `>1700`, is set to that limit."""
+    with suppress(ValueError):  # most columns need no cleaning, which is the slow part
+        values = text.astype("float64[pyarrow]").astype(float)
+        if (values.abs() < 1e100).sum() == text.count():
+            return values
     digits = text.str.lstrip("<>= ").str.replace("\N{MINUS SIGN}", "-")
     refuse(
         text,

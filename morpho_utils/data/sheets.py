@@ -9,8 +9,10 @@ from itertools import islice
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyarrow import compute
 from pyarrow import csv as arrow_csv
 from pyarrow import parquet
 
@@ -187,19 +189,32 @@ def _read_typed(path: Path) -> pd.DataFrame:
         _check_shape(shape.num_rows, shape.num_columns)
         table = pd.read_parquet(path)
         table = table.reset_index(drop=not any(table.index.names))
-    return table.astype("str").rename(columns=str).set_axis(range(1, len(table) + 1))
+    text = pd.concat([_as_text(column) for _, column in table.items()], axis="columns")
+    return text.rename(columns=str).set_axis(range(1, len(table) + 1))
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    """Write out a typed column, spelling each distinct float only once."""
+    if column.dtype != float:
+        return column.astype("str")
+    codes, distinct = pd.factorize(column)
+    text = distinct.astype("str").array.take(codes, allow_fill=True)
+    return pd.Series(text, column.index, name=column.name)
 
 
 def _tidy(cells: pd.DataFrame) -> pd.DataFrame:
     columns: dict[str, pd.Series] = {}
+    filled, blanks = np.zeros(len(cells), dtype=bool), pa.array(BLANKS)
     for position, (header, column) in enumerate(cells.items(), start=1):
-        column = column.str.strip()
-        column = column.mask(column.str.lower().isin(BLANKS))
+        text = compute.utf8_trim_whitespace(pa.array(column, pa.large_string()))
+        text = compute.if_else(compute.is_in(compute.ascii_lower(text), blanks), None, text)
+        column = pd.Series(text, cells.index, dtype="str")
+        filled |= column.notna().to_numpy()
         name = header.strip() or f"Unnamed: {position}"
         if name in columns and not column.equals(columns[name]):
             raise MorphoError(f"two different columns are called {name!r}. Rename or remove one.")
         columns[name] = column
-    sheet = pd.DataFrame(columns).dropna(how="all")
-    if sheet.empty:
+    if not filled.any():
         raise MorphoError("it has a header but no rows. Expected one row per visit.")
-    return sheet
+    sheet = pd.DataFrame(columns, copy=False)
+    return sheet if filled.all() else sheet[filled]
