@@ -7,6 +7,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.neighbors import NearestNeighbors
 
+EXACT_ROWS, TREE_COLUMNS = 30_000, 15
+ROWS_PER_CELL, CELLS_PER_ROW = 250, 32
+
 
 class Neighbors(NamedTuple):
     """Row numbers and distances, both (n_rows, n_neighbors), nearest first."""
@@ -20,17 +23,48 @@ class Neighbors(NamedTuple):
 
 
 def find_neighbors(X: ArrayLike, *, n_neighbors: int) -> Neighbors:
-    """Find each row's exact neighbours in its own table. A row is its own first neighbour.
+    """Find each row's neighbours in its own table. A row is its own first neighbour.
 
-    The search works in blocks, so memory is linear in rows.
+    The search is exact up to `EXACT_ROWS` rows, and for narrow tables, where a tree serves.
+    Beyond that, comparing all pairs would take longer than any map: see `_search_cells`.
     """
     X = np.asarray(X, dtype=float)
-    search = NearestNeighbors(n_neighbors=min(n_neighbors, len(X)) - 1).fit(X)
-    distances, indices = search.kneighbors()
+    n_neighbors = min(n_neighbors, len(X))
+    if len(X) > EXACT_ROWS and X.shape[1] > TREE_COLUMNS:
+        return _search_cells(X, n_neighbors)
+    distances, indices = NearestNeighbors(n_neighbors=n_neighbors - 1).fit(X).kneighbors()
     return Neighbors(
         np.column_stack([np.arange(len(X)), indices]).astype(np.int32),
         np.column_stack([np.zeros(len(X)), distances]).astype(np.float32),
     )
+
+
+def _search_cells(X: np.ndarray, n_neighbors: int) -> Neighbors:
+    """Search approximately, comparing each row with about the same number at any size.
+
+    K-means divides the rows into cells. Each row is listed in the `CELLS_PER_ROW` cells nearest to
+    it, and looks for neighbours among those listed in its own.
+    """
+    from sklearn.cluster import MiniBatchKMeans
+
+    cells = MiniBatchKMeans(len(X) // ROWS_PER_CELL, init="random", n_init=1, random_state=0).fit(X)
+    centres = NearestNeighbors(n_neighbors=CELLS_PER_ROW).fit(cells.cluster_centers_)
+    listed, own = centres.kneighbors_graph(X).tocsc(), centres.kneighbors(X, 1)[1][:, 0]
+    found = Neighbors(*(np.empty((len(X), n_neighbors), kind) for kind in (np.int32, np.float32)))
+    for cell in np.unique(own):
+        rows = np.flatnonzero(own == cell)
+        among = np.union1d(listed.indices[listed.indptr[cell] : listed.indptr[cell + 1]], rows)
+        if len(among) < 4 * n_neighbors:  # a few outliers, whose neighbours may be anywhere
+            among = np.arange(len(X))
+        distances, near = (
+            NearestNeighbors(n_neighbors=n_neighbors).fit(X[among]).kneighbors(X[rows])
+        )
+        near = among[near]
+        # Among identical rows, a row need not come first in its own list, or be in it at all.
+        near = np.where(near == rows[:, None], near[:, :1], near)
+        near[:, 0], distances[:, 0] = rows, 0
+        found.indices[rows], found.distances[rows] = near, distances
+    return found
 
 
 def query_neighbors(
