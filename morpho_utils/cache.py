@@ -67,7 +67,10 @@ def _content(value: Any) -> Any:
         rows = pd.util.hash_pandas_object(frame).to_numpy()
         return type(value).__name__, [(str(k), repr(t)) for k, t in frame.dtypes.items()], rows
     if isinstance(value, np.ndarray):
-        return value.tolist() if value.dtype == object else np.ascontiguousarray(value)
+        if value.dtype != object:
+            return np.ascontiguousarray(value)
+        items = value.tolist()  # joblib would hash a column of labels one by one
+        return ("text", repr(items)) if set(map(type, items)) == {str} else items
     if isinstance(value, list | tuple):
         return [_content(item) for item in value]
     if isinstance(value, dict):
@@ -93,7 +96,7 @@ def cached(function: Callable[P, T]) -> Callable[P, T]:
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
         import joblib
 
-        key = joblib.hash((_content([function, args, kwargs]), code_digest(), versions()))
+        key = joblib.hash((_content([function, args, kwargs]), code_digest(), versions()), "sha1")
         remembered = joblib.Memory(folder(), verbose=0).cache(
             _call, ignore=["function", "args", "kwargs"]
         )

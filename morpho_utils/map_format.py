@@ -74,7 +74,7 @@ def write(path: Path, parts: dict[str, Any]) -> None:
     document = {"format": FORMAT, "version": VERSION, "parts": _encode(parts, arrays)}
     arrays["document"] = np.frombuffer(json.dumps(document).encode(), dtype=np.uint8)
     with path.open("wb") as file:
-        np.savez_compressed(file, allow_pickle=False, **arrays)
+        np.savez(file, allow_pickle=False, **arrays)
 
 
 def read(path: Path, make: Callable[..., T]) -> T:

@@ -19,6 +19,7 @@ from morpho_utils.methods.neighbors import RangeCheck
 from morpho_utils.methods.normative import MIN_PEOPLE, SiteOffsets
 
 _RISK = ["risk", "low", "high", "people"]
+SURVEYED_VISITS = 20_000  # enough to learn the typical positions and the noise
 
 
 def _origin(cohort: Cohort) -> dict[str, str | None]:
@@ -106,7 +107,10 @@ class SavedMap:
         frozen = cls(about=about, **parts)
         visits = frozen.select(analysed).visits
         rows, people = frozen.inputs(visits, analysed), visits["subject"].to_numpy(dtype=str)
-        positions = frozen._positions(visits, rows)
+        person = pd.factorize(people)[0]
+        luck = np.random.default_rng(0).random(person.max() + 1)[person]
+        some = luck < SURVEYED_VISITS / len(visits)  # whole people, so that their rescans stay
+        positions = frozen._positions(visits[some], rows[some])
         stages = positions.groupby("diagnosis", observed=True)
         typical = stages[["x", "y"]].median()[stages["subject"].nunique() >= MIN_PEOPLE]
         about["typical"] = {stage: row.to_numpy() for stage, row in typical.iterrows()}

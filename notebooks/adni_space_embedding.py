@@ -107,9 +107,9 @@ def fit_map(template, role, *, one_scan_each=False):
     levelled = sites.transform(scans)
     space = levelled[levelled["role"] == "space"]
     space = selection.first_visits(space) if one_scan_each else space
-    norms = NormativeScores(inputs, precomputed=study.normalised).fit(space)
+    norms = cache.fit(NormativeScores(inputs, precomputed=study.normalised), space)
     fitted = cache.fit(template, norms.transform(space), space["age"], groups=space["subject"])
-    xy = fitted.transform(norms.transform(levelled), groups=scans["subject"])
+    xy = cache.cached(fitted.transform)(norms.transform(levelled), groups=scans["subject"])
     return sites, norms, fitted, charts.points(xy, scans)
 
 
@@ -188,7 +188,7 @@ _, _, single_map, single = fit_map(template, role, one_scan_each=True)
 from morpho_utils.methods.neighbors import find_neighbors
 
 who = space["subject"].to_numpy()
-same = who[find_neighbors(the_map.rows_, n_neighbors=2).indices[:, 1]] == who
+same = who[cache.cached(find_neighbors)(the_map.rows_, n_neighbors=2).indices[:, 1]] == who
 own_neighbour = metrics.mean(same, groups=who)
 run.result("own_neighbour_share", own_neighbour, "Share of scans nearest to the same person's scan")
 views = {
@@ -393,8 +393,9 @@ if has_reference:
     regions = [name for name in selection.shared_regions(study, norm_group) if name in inputs]
     healthy = selection.healthy_controls(norm_group, regions)
     healthy_sites = cache.fit(SiteOffsets(regions), healthy)
-    healthy_norms = NormativeScores(regions, precomputed=norm_group.normalised)
-    z_healthy = healthy_norms.fit_transform(healthy_sites.transform(healthy))
+    levelled = healthy_sites.transform(healthy)
+    healthy_norms = cache.fit(NormativeScores(regions, precomputed=norm_group.normalised), levelled)
+    z_healthy = healthy_norms.transform(levelled)
 
 
 def rival_positions(role, seed):
@@ -537,6 +538,8 @@ run.say(
 # `-p reference ixi-freesurfer` to compare with a map of real healthy people.
 
 # %%
+from dataclasses import replace
+
 from morpho_utils.saved_map import SavedMap
 
 frozen = cache.cached(SavedMap.freeze)(
@@ -547,12 +550,11 @@ frozen = cache.cached(SavedMap.freeze)(
     prepare=[norms],
     embedding=the_map,
     template=space[["x", "y", "diagnosis"]],
-    clusters=clusters,
-    atlas=atlas.set_params(shrinkage=5),  # a person on an unseen path must not be told "zero"
     start_stage=start,
     meaning=atlas_validation.meaning(start, reached, chosen.longitudinal),
 )
-run.save_map(frozen)
+atlas.set_params(shrinkage=5)  # a person on an unseen path must not be told "zero"
+run.save_map(replace(frozen, clusters=clusters, atlas=atlas))
 
 # %% [markdown] tags=["exercise"]
 # ## Exercises

@@ -666,7 +666,7 @@ from morpho_utils.methods.staged_risk import StagedHazardModel
 from morpho_utils.saved_map import SavedMap
 
 if ready:
-    frozen = SavedMap.freeze(
+    frozen = cache.cached(SavedMap.freeze)(
         "does_it_predict",
         [study],
         features=inputs,

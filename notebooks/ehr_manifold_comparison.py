@@ -338,7 +338,9 @@ else:
 # %%
 tuned_svm = cache.cached(classification.tuned_svm)
 machines = {name: tuned_svm(points[learn], y[learn]) for name, points in maps.items()}
-guesses = {name: machine.predict(maps[name][held]) for name, machine in machines.items()}
+guesses = {
+    name: cache.cached(machine.predict)(maps[name][held]) for name, machine in machines.items()
+}
 
 # %% tags=["plot"]
 published = {
@@ -381,7 +383,7 @@ xy, control = maps["t-SNE"], {}
 for kind, labels in {"Real": y, "Shuffled": shuffled}.items():
     machine = tuned_svm(xy[learn], labels[learn])
     for unit, (seen, unseen) in {"visits": (learn, held), "people": by_person}.items():
-        guess = cache.fit(machine, xy[seen], labels[seen]).predict(xy[unseen])
+        guess = cache.cached(cache.fit(machine, xy[seen], labels[seen]).predict)(xy[unseen])
         control[f"{kind} labels, {unit} held out"] = classification.accuracy(
             labels[unseen], guess, groups=people[unseen]
         )
@@ -446,11 +448,11 @@ Z = encoder.transform(visits)[scored]
 # %%
 defaults = {"Autoencoder": network, "Autoencoder 4": clone(network).set_params(n_components=4)}
 frozen = fit_maps(methods | defaults, Z[train])
-placed = {name: fitted.transform(Z[test]) for name, fitted in frozen.items()}
+placed = {name: cache.cached(fitted.transform)(Z[test]) for name, fitted in frozen.items()}
 
 
 def predict(known, new):
-    return tuned_svm(known, target[train], groups=person[train]).predict(new)
+    return cache.cached(tuned_svm(known, target[train], groups=person[train]).predict)(new)
 
 
 answers = {name: predict(frozen[name].embedding_, placed[name]) for name in frozen}
@@ -533,7 +535,7 @@ if others != columns and len(set(others) & set(study.features)) > 0:
     tsne = cache.fit(methods["t-SNE"], W[train])
     ablated["No map, without diagnostic tests"] = balanced(predict(W[train], W[test]))
     ablated["t-SNE, without diagnostic tests"] = balanced(
-        predict(tsne.embedding_, tsne.transform(W[test]))
+        predict(tsne.embedding_, cache.cached(tsne.transform)(W[test]))
     )
 if n_gaps := len(encoder.gap_axes_):
     ablated["Missingness alone"] = balanced(predict(Z[train, -n_gaps:], Z[test, -n_gaps:]))
@@ -710,7 +712,7 @@ from morpho_utils.saved_map import SavedMap
 
 backdrop = charts.points(frozen["t-SNE"].embedding_, visits.loc[scored, ["diagnosis"]].iloc[train])
 run.save_map(
-    SavedMap.freeze(
+    cache.cached(SavedMap.freeze)(
         "ehr_manifold_comparison",
         [study],
         features=[name for name in columns if name in study.features],

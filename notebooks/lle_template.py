@@ -652,7 +652,7 @@ elif readings["rate"].notna().any():
 # %%
 from morpho_utils.saved_map import SavedMap
 
-frozen = SavedMap.freeze(
+frozen = cache.cached(SavedMap.freeze)(
     "lle_template",
     [study],
     features=kept,

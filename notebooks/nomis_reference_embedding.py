@@ -138,9 +138,9 @@ run.table(
 from morpho_utils.methods.normative import NormativeScores, SiteOffsets
 
 healthy = selection.healthy_controls(norm_group, regions)
-sites = SiteOffsets(regions).fit(healthy)
+sites = cache.fit(SiteOffsets(regions), healthy)
 levelled = sites.transform(healthy)
-norms = NormativeScores(regions, precomputed=norm_group.normalised).fit(levelled)
+norms = cache.fit(NormativeScores(regions, precomputed=norm_group.normalised), levelled)
 z_healthy = norms.transform(levelled)
 
 controls = selection.healthy_controls(study, regions, without=role.index[role != "space"])
@@ -316,7 +316,7 @@ run.say(
 # neighbour.
 
 # %%
-xy = the_map.transform(z_scans, groups=scans["subject"])
+xy = cache.cached(the_map.transform)(z_scans, groups=scans["subject"])
 scans = scans.assign(x=xy[:, 0], y=xy[:, 1])
 
 # %% [markdown] tags=["lesson"]
@@ -587,6 +587,8 @@ run.say(
 # frozen map, on which `person_report` places new people.
 
 # %%
+from dataclasses import replace
+
 from morpho_utils.saved_map import SavedMap
 
 frozen = cache.cached(SavedMap.freeze)(
@@ -597,12 +599,11 @@ frozen = cache.cached(SavedMap.freeze)(
     prepare=[norms],
     embedding=the_map,
     template=landscape[["x", "y", "age"]],
-    clusters=clusters,
-    atlas=atlas.set_params(shrinkage=5),  # a person on an unseen path must not be told "zero"
     start_stage=start,
     meaning=atlas_validation.meaning(start, reached, chosen.longitudinal),
 )
-run.save_map(frozen)
+atlas.set_params(shrinkage=5)  # a person on an unseen path must not be told "zero"
+run.save_map(replace(frozen, clusters=clusters, atlas=atlas))
 
 # %% [markdown] tags=["exercise"]
 # ## Exercises

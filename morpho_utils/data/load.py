@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from morpho_utils.data.cohort import Cohort
-from morpho_utils.data.download import cache_folder, fetch
 from morpho_utils.data.manifest import QC, Atlas, describe, entries, read_description
 from morpho_utils.data.sources import read_cohort
 from morpho_utils.errors import MorphoError, suggest
@@ -54,9 +53,12 @@ def load_cohort(
 def _load_named(name: str) -> Cohort:
     entry = entries()[name]
     if entry.kind == "simulated":
+        from morpho_utils.cache import cached
         from morpho_utils.data.simulate import simulate
 
-        return simulate(name)
+        return cached(simulate)(name)
+    from morpho_utils.data.download import cache_folder, fetch
+
     fetch(name)
     cohort = read_cohort(entry, cache_folder())
     cohort = replace(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,15 @@ def estimates_table(estimates: dict[str, Estimate], *, name: str = "model") -> p
     return pd.DataFrame([{name: label, **vars(one)} for label, one in estimates.items()])
 
 
+@lru_cache(maxsize=2)  # one score after another is usually about the same people
+def _times_drawn(n_people: int, n_resamples: int, random_state: int) -> np.ndarray:
+    """Count how often each person is drawn in each resample, (n_resamples, n_people)."""
+    rng, times = np.random.default_rng(random_state), np.empty((n_resamples, n_people), np.uint8)
+    for row in times:
+        row[:] = np.bincount(rng.integers(n_people, size=n_people), minlength=n_people)
+    return times
+
+
 def bootstrap(
     statistic: Statistic, groups: ArrayLike, *, n_resamples: int = 1000, random_state: int = 0
 ) -> Estimate:
@@ -56,17 +66,14 @@ def bootstrap(
         The person of each row.
     """
     person, people = pd.factorize(np.asarray(groups))
-    n_people, rng = len(people), np.random.default_rng(random_state)
-    block = max(1, 1_000_000 // len(person))
-    draws = []
+    n_people, block = len(people), max(1, 100_000 // len(person))
+    times = _times_drawn(n_people, n_resamples, random_state)
     with np.errstate(invalid="ignore", divide="ignore"):  # a draw may lack a class: it is skipped
         value = float(statistic(np.ones((1, len(person))))[0])
-        for start in range(0, n_resamples, block):
-            size = min(block, n_resamples - start)
-            drawn = rng.integers(n_people, size=(size, n_people))
-            drawn += n_people * np.arange(size)[:, None]
-            times = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(size, n_people)
-            draws.append(statistic(times[:, person].astype(float)))
+        draws = [
+            statistic(times[start : start + block].take(person, axis=1).astype(float))
+            for start in range(0, n_resamples, block)
+        ]
     values = np.concatenate(draws)
     values = values[np.isfinite(values)]
     low, high = np.quantile(values, [0.025, 0.975]) if len(values) else (np.nan, np.nan)

@@ -9,6 +9,7 @@ from scipy import stats
 from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
 
+from morpho_utils.cache import cached
 from morpho_utils.data.regions import thickness_features
 from morpho_utils.errors import MorphoError, suggest
 
@@ -130,6 +131,18 @@ def _mixture(points: np.ndarray, n_groups: int, random_state: int) -> GaussianMi
     ).fit(points)
 
 
+def _stability(points: np.ndarray, best: GaussianMixture, random_state: int) -> float:
+    """Refit on resamples of people, and give the least stable group's mean Jaccard overlap."""
+    rng, labels, overlaps = np.random.default_rng(random_state), best.predict(points), []
+    for _ in range(N_RESAMPLES):
+        drawn = points[rng.integers(len(points), size=len(points))]
+        again = _mixture(drawn, best.n_components, random_state).predict(points)
+        both = stats.contingency.crosstab(labels, again).count
+        either = both.sum(axis=0) + both.sum(axis=1, keepdims=True) - both
+        overlaps.append((both / either).max(axis=1))
+    return float(np.mean(overlaps, axis=0).min())
+
+
 def can_be_divided(index: pd.DataFrame) -> bool:
     """Say whether `index_visits` gave the 50 people and three measurements that a search needs."""
     measured = set(index) - {"subject", "years", "age", "sex", "eTIV"}
@@ -150,23 +163,16 @@ def find_subgroups(index: pd.DataFrame, *, max_groups: int = 4, random_state: in
     adjusted = _adjusted(index)
     n_components = min(N_COMPONENTS, np.linalg.matrix_rank(adjusted))
     points = PCA(n_components, whiten=True, svd_solver="full").fit_transform(adjusted)
-    single, *mixtures = (_mixture(points, k, random_state) for k in range(1, max_groups + 1))
+    single, *mixtures = (
+        cached(_mixture)(points, k, random_state) for k in range(1, max_groups + 1)
+    )
     best = min(mixtures, key=lambda mixture: mixture.bic(points))
     labels = best.predict(points)
-
-    rng, overlaps = np.random.default_rng(random_state), []
-    for _ in range(N_RESAMPLES):
-        drawn = points[rng.integers(len(points), size=len(points))]
-        again = _mixture(drawn, best.n_components, random_state).predict(points)
-        both = stats.contingency.crosstab(labels, again).count
-        either = both.sum(axis=0) + both.sum(axis=1, keepdims=True) - both
-        overlaps.append((both / either).max(axis=1))
-
     by_size = np.argsort(np.argsort(-np.bincount(labels), kind="stable")) + 1
     named = pd.Series(by_size[labels], index.index, name="subgroup")
     return Subgroups(
         labels=named,
         profile=adjusted.groupby(named).mean().T,
         evidence=float(single.bic(points) - best.bic(points)),
-        stability=float(np.mean(overlaps, axis=0).min()),
+        stability=cached(_stability)(points, best, random_state),
     )

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from morpho_utils.cache import cached
 from morpho_utils.data import selection
 from morpho_utils.data.brain_features import brain_features, hippocampal_volume
 from morpho_utils.data.cohort import Cohort
@@ -109,6 +110,11 @@ def _inputs(
     return {model: np.hstack([blocks[part] for part in model.split("_")]) for model in models}
 
 
+def _probabilities(X: np.ndarray, y: np.ndarray, random_state: int) -> np.ndarray:
+    """Learn from the leading rows, which have labels, and score all."""
+    return CalibratedSVM(random_state=random_state).fit(X[: len(y)], y).predict_proba(X)[:, 1]
+
+
 def held_out_scores(
     scans: pd.DataFrame,
     features: Sequence[str],
@@ -184,10 +190,10 @@ def held_out_scores(
             continue
         scaler, y = outside or screened(train), train["case"].to_numpy()
         lle = LLEMap(n_neighbors=n_neighbors, random_state=random_state)
-        new, svm = scaler.transform(test), CalibratedSVM(random_state=random_state)
+        new = scaler.transform(test)
         with threadpool_limits(1):  # on matrices this small, threads only wait for each other
             inputs = _inputs(scaler.transform(train), y, new, models, lle)
-            found = {m: svm.fit(X[: len(y)], y).predict_proba(X)[:, 1] for m, X in inputs.items()}
+            found = {m: cached(_probabilities)(X, y, random_state) for m, X in inputs.items()}
         part = pd.DataFrame({m: p[len(y) :] for m, p in found.items()}, index=test.index)
         if "lle" in models and "full" in models:
             part["blended"] = lle.interpolate(new, found["full"][: len(y)])
