@@ -60,9 +60,9 @@ def _call(function: Callable[..., T], args: tuple, kwargs: dict, key: str) -> T:
 def _content(value: Any) -> Any:
     """Reduce a value to what it holds. A table's pickle also shows how pandas laid it out."""
     import numpy as np
-    import pandas as pd
 
-    if isinstance(value, pd.DataFrame | pd.Series):
+    pd = sys.modules.get("pandas")  # a process that only draws charts need not load it
+    if pd and isinstance(value, pd.DataFrame | pd.Series):
         frame = pd.DataFrame(value)
         rows = pd.util.hash_pandas_object(frame).to_numpy()
         return type(value).__name__, [(str(k), repr(t)) for k, t in frame.dtypes.items()], rows

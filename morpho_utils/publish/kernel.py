@@ -1,13 +1,11 @@
 """Execute a notebook with papermill, in a fresh kernel, reporting progress as it goes."""
 
 import base64
-import json
 import os
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +19,7 @@ from morpho_utils import startup
 from morpho_utils.errors import MorphoError
 from morpho_utils.publish import pages
 from morpho_utils.publish.execute import Progress
+from morpho_utils.publish.painter import painter
 
 
 def _kernel_manager(environment: Mapping[str, str], sockets: Path) -> type:
@@ -42,13 +41,16 @@ def _kernel_manager(environment: Mapping[str, str], sockets: Path) -> type:
     return Manager
 
 
+def _charts(cell: Any) -> list[Any]:
+    return [one.data for one in cell.get("outputs", []) if pages.MIME in one.get("data", {})]
+
+
 class _Watcher:
     """Report each section and message as it comes, and draw still images meanwhile."""
 
-    def __init__(self, progress: Progress, painter: ThreadPoolExecutor) -> None:
-        self.progress, self.painter = progress, painter
+    def __init__(self, progress: Progress, paint: Callable[[dict], object]) -> None:
+        self.progress, self.paint = progress, paint
         self.started, self.section = time.monotonic(), "the opening"
-        self.images: dict[tuple[int, int], Future[bytes]] = {}
 
     def write(self, text: str) -> None:
         for line in filter(str.strip, text.splitlines()):
@@ -63,18 +65,16 @@ class _Watcher:
             self.write(self.section)
 
     def after(self, cell: Any, cell_index: int, execute_reply: Any) -> None:
-        for number, output in enumerate(cell.outputs):
-            if spec := output.get("data", {}).get(pages.MIME):
-                spec = json.loads(json.dumps(spec))
-                self.images[cell_index, number] = self.painter.submit(pages.png, spec)
+        for chart in _charts(cell):
+            self.paint(chart[pages.MIME])
 
 
 def execute(
     notebook: Any, parameters: Mapping[str, Any], environment: Mapping[str, str], progress: Progress
 ) -> Any:
     """Run a notebook in a fresh kernel, and return it with its outputs and still images."""
-    with ThreadPoolExecutor(1) as painter, tempfile.TemporaryDirectory() as sockets:
-        watcher = _Watcher(progress, painter)
+    with painter() as paint, tempfile.TemporaryDirectory() as sockets:
+        watcher = _Watcher(progress, paint)
         try:
             executed = papermill.execute_notebook(
                 notebook,
@@ -108,12 +108,11 @@ def execute(
         finally:
             if not (loop := ensure_event_loop()).is_running():
                 loop.close()  # Jupyter leaves one open in every thread that ran a kernel
-        for (cell, number), image in watcher.images.items():
-            data = executed.cells[cell].outputs[number].data
-            data["image/png"] = base64.b64encode(image.result()).decode()
     executed.metadata.pop("papermill", None)
     for number, cell in enumerate(executed.cells):
         cell.id = f"cell-{number}"
+        for chart in _charts(cell):
+            chart["image/png"] = base64.b64encode(pages.png(chart[pages.MIME])).decode()
         for key in ("papermill", "execution"):
             cell.metadata.pop(key, None)
     return executed

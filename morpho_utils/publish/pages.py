@@ -31,7 +31,7 @@ def plain(text: object) -> str:
     return re.sub(r"([\\`*\[\]<>&|#]|\b_|_\b)", r"\\\1", " ".join(str(text).split()))
 
 
-def _draw(spec: dict) -> bytes:
+def _draw(spec: str) -> bytes:
     import vl_convert
 
     return vl_convert.vegalite_to_png(spec, allowed_base_urls=[])
@@ -39,7 +39,7 @@ def _draw(spec: dict) -> bytes:
 
 def png(spec: dict) -> bytes:
     """Draw a chart's still image, for print and for readers without JavaScript."""
-    return cached(_draw)(spec)
+    return cached(_draw)(json.dumps(spec))
 
 
 def _bundle() -> str:
