@@ -1,8 +1,10 @@
 """Nearest neighbours, and the rule that places a new row among them."""
 
+from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.neighbors import NearestNeighbors
@@ -22,43 +24,57 @@ class Neighbors(NamedTuple):
         return Neighbors(*(np.ascontiguousarray(part[:, :n_neighbors]) for part in self))
 
 
-def find_neighbors(X: ArrayLike, *, n_neighbors: int) -> Neighbors:
-    """Find each row's neighbours in its own table. A row is its own first neighbour.
-
-    The search is exact up to `EXACT_ROWS` rows, and for narrow tables, where a tree serves.
-    Beyond that, comparing all pairs would take longer than any map: see `_search_cells`.
-    """
-    X = np.asarray(X, dtype=float)
-    n_neighbors = min(n_neighbors, len(X))
-    if len(X) > EXACT_ROWS and X.shape[1] > TREE_COLUMNS:
-        return _search_cells(X, n_neighbors)
-    distances, indices = NearestNeighbors(n_neighbors=n_neighbors - 1).fit(X).kneighbors()
-    return Neighbors(
-        np.column_stack([np.arange(len(X)), indices]).astype(np.int32),
-        np.column_stack([np.zeros(len(X)), distances]).astype(np.float32),
-    )
+def search_note(*tables: np.ndarray) -> str:
+    """Give a sentence for a run's methods, if any of these tables is searched approximately."""
+    large = any(len(X) > EXACT_ROWS and X.shape[1] > TREE_COLUMNS for X in tables)
+    return f" Maps of over {EXACT_ROWS:,} rows were fitted on approximate neighbours." * large
 
 
-def _search_cells(X: np.ndarray, n_neighbors: int) -> Neighbors:
-    """Search approximately, comparing each row with about the same number at any size.
+def _nearest(fitted: np.ndarray, X: np.ndarray, n_neighbors: int) -> Neighbors:
+    """Search exactly, in memory linear in rows. Neither threads nor batches decide a tie."""
+    if fitted.shape[1] <= TREE_COLUMNS:
+        tree = NearestNeighbors(n_neighbors=n_neighbors, algorithm="kd_tree").fit(fitted)
+        return Neighbors(*tree.kneighbors(X)[::-1])
+    # Filled-in visits are often identical. One more column, just above rounding error, puts each
+    # row a little further off than the one before, so that the earlier of two wins.
+    centre = fitted.mean(axis=0)
+    handicap = 1e-13 * fitted.var(axis=0).sum() * np.arange(len(fitted))
+    search = NearestNeighbors(n_neighbors=n_neighbors, algorithm="brute")
+    search.fit(np.column_stack([fitted - centre, np.sqrt(handicap)]))
+    distances, indices = search.kneighbors(np.column_stack([X - centre, np.zeros(len(X))]))
+    squared = (distances**2 - handicap[indices]).clip(min=0)
+    return Neighbors(indices, np.sqrt(np.maximum.accumulate(squared, axis=1)))
 
-    K-means divides the rows into cells. Each row is listed in the `CELLS_PER_ROW` cells nearest to
-    it, and looks for neighbours among those listed in its own.
+
+def _cells(X: np.ndarray, n_neighbors: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield each k-means cell's rows, and the rows among which to seek their neighbours.
+
+    Those are the rows that count the cell among their `CELLS_PER_ROW` nearest. Their number
+    hardly grows with the table, so time is close to linear.
     """
     from sklearn.cluster import MiniBatchKMeans
 
     cells = MiniBatchKMeans(len(X) // ROWS_PER_CELL, init="random", n_init=1, random_state=0).fit(X)
-    centres = NearestNeighbors(n_neighbors=CELLS_PER_ROW).fit(cells.cluster_centers_)
-    listed, own = centres.kneighbors_graph(X).tocsc(), centres.kneighbors(X, 1)[1][:, 0]
+    nearest = _nearest(cells.cluster_centers_, X, CELLS_PER_ROW).indices
+    listed = pd.Series(nearest.ravel()).groupby(nearest.ravel()).indices
+    for cell in np.unique(nearest[:, 0]):
+        among = listed[cell] // CELLS_PER_ROW
+        rows = among[nearest[among, 0] == cell]
+        # A cell of a few outliers may have its neighbours anywhere.
+        yield rows, among if len(among) >= 4 * n_neighbors else np.arange(len(X))
+
+
+def find_neighbors(X: ArrayLike, *, n_neighbors: int) -> Neighbors:
+    """Find each row's neighbours in its own table. A row is its own first neighbour.
+
+    The search is exact up to `EXACT_ROWS` rows, and for narrow tables, where a tree serves.
+    Beyond that, comparing all pairs would take longer than any map, and a few are missed.
+    """
+    X = np.asarray(X, dtype=float)
+    every, n_neighbors = np.arange(len(X)), min(n_neighbors, len(X))
     found = Neighbors(*(np.empty((len(X), n_neighbors), kind) for kind in (np.int32, np.float32)))
-    for cell in np.unique(own):
-        rows = np.flatnonzero(own == cell)
-        among = np.union1d(listed.indices[listed.indptr[cell] : listed.indptr[cell + 1]], rows)
-        if len(among) < 4 * n_neighbors:  # a few outliers, whose neighbours may be anywhere
-            among = np.arange(len(X))
-        distances, near = (
-            NearestNeighbors(n_neighbors=n_neighbors).fit(X[among]).kneighbors(X[rows])
-        )
+    for rows, among in _cells(X, n_neighbors) if search_note(X) else [(every, every)]:
+        near, distances = _nearest(X[among], X[rows], n_neighbors)
         near = among[near]
         # Among identical rows, a row need not come first in its own list, or be in it at all.
         near = np.where(near == rows[:, None], near[:, :1], near)
@@ -85,8 +101,7 @@ def query_neighbors(
         fitted_groups, groups = np.asarray(fitted_groups, str), np.asarray(groups, str)
         own = int(np.unique(fitted_groups, return_counts=True)[1].max())
     n_neighbors = max(1, min(n_neighbors, len(fitted) - own))
-    search = NearestNeighbors(n_neighbors=min(n_neighbors + own, len(fitted))).fit(fitted)
-    indices = search.kneighbors(X, return_distance=False)
+    indices = _nearest(fitted, X, min(n_neighbors + own, len(fitted))).indices
     # The search's matrix products round differently from batch to batch; these distances do not.
     distances = np.column_stack([np.linalg.norm(X - fitted[near], axis=1) for near in indices.T])
     if own:

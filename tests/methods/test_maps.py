@@ -5,12 +5,15 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_limits
 
 from morpho_utils.methods.neighbors import (
+    EXACT_ROWS,
     RangeCheck,
     find_neighbors,
     membership_weights,
     query_neighbors,
+    search_note,
 )
 from morpho_utils.methods.umap_map import PCAMap, UMAPMap, sweep_neighbors
 
@@ -96,3 +99,54 @@ def test_only_remote_rows_are_out_of_range():
     limits = RangeCheck().fit(X, groups=PEOPLE)
     assert limits.predict(NEW).mean() <= 0.05
     assert limits.predict(NEW + np.r_[15, np.zeros(11)]).all()
+
+
+@pytest.fixture(scope="module")
+def large():
+    """Just past the limit of the exact search, with copies of one row and some far outliers."""
+    rng = np.random.default_rng(1)
+    rows = rng.normal(size=(EXACT_ROWS + 1, 20)) * np.geomspace(3, 0.5, 20)
+    rows[100:140], rows[:5] = rows[100], rows[:5] + 1000
+    return rows, find_neighbors(rows, n_neighbors=15)
+
+
+def test_the_approximate_search_finds_nearly_all_true_neighbours(large):
+    rows, near = large
+    some = np.r_[:5, 100:140, 200 : len(rows) : 100]
+    distances = cdist(rows[some], rows)
+    true = np.take_along_axis(distances, near.indices[some], axis=1)
+    np.testing.assert_allclose(near.distances[some], true, rtol=1e-5, atol=1e-4)
+    found = true <= np.sort(distances, axis=1)[:, [14]]
+    assert found.mean() > 0.97 and found[5:45].all() and found[:5, :5].all()
+
+
+def test_the_approximate_search_lists_each_row_first_and_no_row_twice(large):
+    rows, near = large
+    np.testing.assert_array_equal(near.indices[:, 0], np.arange(len(rows)))
+    assert (np.diff(np.sort(near.indices), axis=1) > 0).all()
+    assert (np.diff(near.distances, axis=1) >= 0).all()
+
+
+def test_the_approximate_search_does_not_depend_on_the_threads(large):
+    rows, near = large
+    with threadpool_limits(1):
+        again = find_neighbors(rows, n_neighbors=15)
+    np.testing.assert_array_equal(again.indices, near.indices)
+
+
+def test_only_large_wide_tables_are_said_to_be_searched_approximately(large):
+    rows, _ = large
+    assert "approximate" in search_note(X, rows)
+    assert search_note(X, rows[1:], rows[:, :4]) == ""
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_of_identical_rows_the_earliest_are_the_neighbours_alone_or_in_a_batch(threads):
+    rng = np.random.default_rng(2)
+    rows = 1e4 + rng.normal(size=(60, 20))[rng.integers(60, size=1500)]
+    new = 1e4 + rng.normal(size=(2500, 20))
+    expected = np.argsort(cdist(new, rows), axis=1, kind="stable")[:, :10]
+    with threadpool_limits(threads):
+        for size in (1, 2500):
+            found = query_neighbors(rows, new[:size], n_neighbors=10)
+            np.testing.assert_array_equal(found.indices, expected[:size])
