@@ -2,6 +2,8 @@
 
 import hashlib
 import logging
+import subprocess
+import sys
 import warnings
 from functools import cache
 from importlib.util import find_spec
@@ -36,6 +38,23 @@ def _fit_umap(X: Any, **options: Any) -> Any:
         return umap.UMAP(**options).fit_transform(X)
 
 
+def _tiny_fits() -> None:
+    import numpy as np
+
+    from morpho_utils.methods.neighbors import find_neighbors
+
+    for n_rows in (4200, 200):  # umap-learn has separate code for small tables
+        X = np.random.default_rng(0).normal(size=(n_rows, 3)).astype(np.float32)
+        _fit_umap(
+            X,
+            precomputed_knn=tuple(find_neighbors(X, n_neighbors=15)),
+            init="pca",
+            n_epochs=20,
+            compatibility_layout=False,
+            random_state=0,
+        )
+
+
 @cache
 def compile_umap() -> None:
     """Run tiny fits if this environment needs it. Other processes wait, then reuse its work."""
@@ -46,20 +65,10 @@ def compile_umap() -> None:
     )
     with FileLock(_marker().with_suffix(".lock")):
         if not is_compiled():
-            import numpy as np
-
-            from morpho_utils.methods.neighbors import find_neighbors
-
-            for n_rows in (4200, 200):  # umap-learn has separate code for small tables
-                X = np.random.default_rng(0).normal(size=(n_rows, 3)).astype(np.float32)
-                _fit_umap(
-                    X,
-                    precomputed_knn=tuple(find_neighbors(X, n_neighbors=15)),
-                    init="pca",
-                    n_epochs=20,
-                    compatibility_layout=False,
-                    random_state=0,
-                )
+            # umap compiles as it is imported, and reaches pynndescent last: have that ready.
+            ahead = [sys.executable, "-P", "-c", "import pynndescent"]
+            with subprocess.Popen(ahead, stderr=subprocess.DEVNULL):
+                _tiny_fits()
             _marker().touch()
 
 
