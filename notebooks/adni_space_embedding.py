@@ -612,6 +612,8 @@ check(n_needed, expected, tolerance=10, hint="Try larger and larger numbers unti
 #   [doi:10.1148/radiology.143.1.7063747](https://doi.org/10.1148/radiology.143.1.7063747)
 
 # %% tags=["plot"]
+from morpho_utils.methods.neighbors import search_note
+
 run.finish(
     "Following the second experiment of Lamontagne-Caron et al. (2023, "
     f"doi:10.1038/s41598-023-43063-4), {len(inputs)} standardised features of 40% of "
@@ -619,5 +621,5 @@ run.finish(
     "and the others were placed at the weighted mean of their neighbours. Same-size k-means and a "
     f"path atlas were chosen by cross-validation, to recognise {reached} at the last visit. "
     "Movement was compared with a linear mixed model. Intervals for AUCs come from 1,000 resamples "
-    "of people."
+    f"of people.{search_note(the_map.rows_, *[z_healthy] if has_reference else [])}"
 )

@@ -738,6 +738,8 @@ check(toy_brier, 0.1307, tolerance=0.001, hint="Take the weighted mean of (case 
 #   [doi:10.1148/radiology.143.1.7063747](https://doi.org/10.1148/radiology.143.1.7063747)
 
 # %% tags=["plot"]
+from morpho_utils.methods.neighbors import search_note
+
 forecasting = (
     f"A first diagnosis of {reached} within {horizon:g} years was forecast from "
     f"{run.count(len(outcomes))} landmark visits of {run.count(outcomes['subject'].nunique())} "
@@ -753,6 +755,7 @@ run.finish(
     "Lamontagne-Caron et al. (2023, doi:10.1038/s41598-023-43063-4), Seo et al. (2019, "
     "doi:10.1016/j.heliyon.2019.e02216) and van der Haar et al. (2023, "
     "doi:10.1038/s41598-023-37569-0) were repaired stepwise where the cohort allowed. "
-    "Intervals come from 1,000 resamples of people, widened by √2 for cross-validated scores.",
+    "Intervals come from 1,000 resamples of people, widened by √2 for cross-validated scores."
+    + (search_note(space.umap.rows_) if ready else ""),
     headline="forecast_auc_(paper_atlas|map|all_features|age_mmse)|forecast_calib.*|ladder_.*",
 )

@@ -708,6 +708,7 @@ if groups and study.truth is not None and study.truth["pattern"].nunique() > 1:
 # as `map.npz`, on which you can place new people.
 
 # %% tags=["plot"]
+from morpho_utils.methods.neighbors import search_note
 from morpho_utils.saved_map import SavedMap
 
 backdrop = charts.points(frozen["t-SNE"].embedding_, visits.loc[scored, ["diagnosis"]].iloc[train])
@@ -729,7 +730,7 @@ run.finish(
     "people were held out from all fitting and placed on the maps, and a class-weighted RBF SVM "
     "(on merged or sampled rows above 1,000) was scored by balanced accuracy. Intervals resample "
     "held-out people. Subgroups were sought with Gaussian mixtures on one visit per person, "
-    "checked by resampling, and tested on later decline."
+    f"checked by resampling, and tested on later decline.{search_note(X)}"
 )
 
 # %% [markdown] tags=["exercise"]

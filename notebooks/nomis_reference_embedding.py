@@ -668,6 +668,8 @@ check(first_auc, expected, tolerance=0.005, hint="Use one row per person: their 
 #   [doi:10.48550/arXiv.1802.03426](https://doi.org/10.48550/arXiv.1802.03426)
 
 # %% tags=["plot"]
+from morpho_utils.methods.neighbors import search_note
+
 run.finish(
     f"Following Lamontagne-Caron et al. (2023, doi:10.1038/s41598-023-43063-4), {len(regions)} "
     f"regional thicknesses were made normative z-scores, and {run.count(len(healthy))} healthy "
@@ -675,5 +677,5 @@ run.finish(
     f"{run.count(len(scans))} scans of {run.count(len(converter))} people were placed at the "
     "weighted mean of their neighbours. Same-size k-means and a path atlas were chosen by "
     f"cross-validation, to recognise {reached} at the last scan. Intervals come from 1,000 "
-    "resamples of people."
+    f"resamples of people.{search_note(z_healthy)}"
 )

@@ -38,6 +38,12 @@ def test_only_the_same_content_is_remembered(monkeypatch):
     assert len(CALLS) == 6
 
 
+def test_labels_are_told_apart_by_value_and_by_type():
+    lists = [["a", "b"], ["a', 'b"], ["b", "a"], ["1"], [1], [1.5], [None]]
+    arrays = [np.array(items, dtype=object) for items in lists]
+    assert [cache.cached(list)(labels) for labels in arrays] == lists
+
+
 def test_the_digest_follows_the_code(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "PACKAGE", tmp_path)
     digests = set()

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from morpho_utils import MorphoError, load_cohort, load_map, map_format
+from morpho_utils import MorphoError, load_cohort, load_map, map_format, saved_map
 from morpho_utils.data.regions import thickness_features
 from morpho_utils.data.selection import one_person
 from morpho_utils.data.simulate import simulate
@@ -148,3 +148,11 @@ def test_bad_files_get_a_clear_error(saved, tmp_path):
         spoil()
         with pytest.raises(MorphoError, match=message):
             load_map(path)
+
+
+def test_a_sample_of_a_large_cohort_gives_much_the_same_noise(saved, cohort, monkeypatch):
+    monkeypatch.setattr(saved_map, "SURVEYED_VISITS", len(saved.range_check.rows_) // 2)
+    sampled = default_map(cohort)
+    assert sampled.about["noise_source"] != saved.about["noise_source"]
+    np.testing.assert_allclose(sampled.about["noise"], saved.about["noise"], rtol=0.3)
+    assert sampled.range_check.limit_ == saved.range_check.limit_

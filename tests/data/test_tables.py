@@ -1,5 +1,6 @@
 import io
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -59,6 +60,19 @@ def test_excel_and_parquet(write, tmp_path):
         assert_frame_equal(
             load_cohort(tmp_path / name).visits, load_cohort(write("a.csv", CLEAN)).visits
         )
+
+
+@given(st.lists(st.floats(-1e30, 1e30).map(lambda x: round(x, 9)) | st.just(np.nan), min_size=1))
+def test_parquet_numbers_arrive_unchanged(tmp_path_factory, values):
+    path = tmp_path_factory.mktemp("typed") / "a.parquet"
+    pd.DataFrame({"subject": "a", "MMSE": values}).to_parquet(path)
+    np.testing.assert_array_equal(cells.numbers(sheets.read_sheet(path)["MMSE"]), values)
+
+
+@pytest.mark.parametrize("text", ["inf", "-Infinity", "-nan", "1e999", "0x1A", "1_000"])
+def test_what_only_a_programmer_calls_a_number_is_refused(text):
+    with pytest.raises(MorphoError, match="not a plain number"):
+        cells.numbers(pd.Series(["1.5", text, None], dtype="str"))
 
 
 FAULTS = [
