@@ -12,6 +12,7 @@ from typing import Any
 
 import platformdirs
 from filelock import FileLock
+from threadpoolctl import ThreadpoolController
 
 from morpho_utils.cache import versions
 
@@ -29,10 +30,14 @@ def is_compiled() -> bool:
     return _marker().exists()
 
 
+_thread_pools = cache(ThreadpoolController)  # finding them takes as long as a small fit
+
+
 def _fit_umap(X: Any, **options: Any) -> Any:
     import umap
 
-    with warnings.catch_warnings():
+    # The number of BLAS threads changes the last digits of the start, and UMAP magnifies those.
+    with warnings.catch_warnings(), _thread_pools().limit(limits=1, user_api="blas"):
         # We bring our own neighbours and never call UMAP.transform on these maps.
         warnings.filterwarnings("ignore", message=r"precomputed_knn\[2\]")
         return umap.UMAP(**options).fit_transform(X)

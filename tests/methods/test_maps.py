@@ -150,3 +150,12 @@ def test_of_identical_rows_the_earliest_are_the_neighbours_alone_or_in_a_batch(t
         for size in (1, 2500):
             found = query_neighbors(rows, new[:size], n_neighbors=10)
             np.testing.assert_array_equal(found.indices, expected[:size])
+
+
+def test_a_seeded_map_does_not_depend_on_the_threads():
+    rows = np.random.default_rng(3).normal(size=(4500, 120))
+    layouts = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            layouts.append(UMAPMap(n_epochs=20).fit(rows).embedding_)
+    np.testing.assert_allclose(*layouts, atol=1e-9)
