@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from time import perf_counter, sleep
 
@@ -12,6 +11,7 @@ import psutil
 
 from morpho_utils.data.simulate import simulate
 from morpho_utils.publish.book import planned_pages
+from morpho_utils.startup import STATEMENT
 
 MORPHO = [sys.executable, "-c", "from morpho_utils.cli import main; main()"]
 LATE_PARAMETER = {
@@ -56,7 +56,7 @@ def reruns(folder: Path) -> Iterator[dict]:
 def lessons(folder: Path) -> Iterator[dict]:
     """Run each whole lesson with an empty cache, then with a full one, as in a workshop."""
     code = (
-        "import sys, pathlib; from morpho_utils.publish.execute import run_notebook; "
+        f"{STATEMENT}; import sys, pathlib; from morpho_utils.publish.execute import run_notebook; "
         "run_notebook(sys.argv[1], {}, pathlib.Path(sys.argv[2]), lesson=True)"
     )
     for page in planned_pages():
@@ -117,23 +117,17 @@ def one_person(folder: Path) -> Iterator[dict]:
 
 
 def sizes(folder: Path) -> Iterator[dict]:
-    """Run each notebook on files of a tenth, once and ten times the papers' size, two at a time."""
-    scales = (10, 1, 0.1)
-    for scale in scales:
+    """Run each notebook on files of a tenth, once and ten times the papers' size."""
+    for scale in (0.1, 1, 10):
         for parameter, name, n_people in (
             ("cohort", "simulated", 2400),
             ("reference", "simulated-reference", 6237),
         ):
             cohort = simulate(name, n_people=round(n_people * scale), random_state=1)
             cohort.visits.to_parquet(folder / f"{parameter}-{scale}.parquet")
-
-    def measure(scale: float, notebook: str) -> dict:
-        given = ["cohort", "reference"] if notebook.endswith("embedding") else ["cohort"]
-        settings = [w for name in given for w in ("-p", name, folder / f"{name}-{scale}.parquet")]
-        own = folder / f"{notebook}-{scale}"
-        row = {"name": f"{notebook} at {scale:g} times", "notebook": notebook, "scale": scale}
-        return row | timed([*MORPHO, "run", notebook, *settings, "--out", own / "out"], own)
-
-    with ThreadPoolExecutor(2) as pool:
-        runs = [pool.submit(measure, s, name) for s in scales for name in reversed(LATE_PARAMETER)]
-        yield from (run.result() for run in as_completed(runs))
+        for notebook in LATE_PARAMETER:
+            given = ["cohort", "reference"] if notebook.endswith("embedding") else ["cohort"]
+            files = [w for name in given for w in ("-p", name, folder / f"{name}-{scale}.parquet")]
+            own = folder / f"{notebook}-{scale}"
+            row = {"name": f"{notebook} at {scale:g} times", "notebook": notebook, "scale": scale}
+            yield row | timed([*MORPHO, "run", notebook, *files, "--out", own / "out"], own)

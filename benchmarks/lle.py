@@ -25,6 +25,7 @@ from morpho_utils.methods.lle import LLEMap
 from morpho_utils.methods.screening import ICCScreen, ScaledFeatures
 
 PEOPLE = 562
+SCORED = ("full", "lle", "pca")
 
 
 def data(scale: float = 1) -> TemplateData:
@@ -36,10 +37,12 @@ def _quality(
     sound: pd.DataFrame, published: pd.DataFrame, X: np.ndarray, layout: np.ndarray
 ) -> dict[str, float]:
     return {
-        **{f"auc_{m}": roc_auc_score(sound["case"], sound[m]) for m in ("full", "lle", "pca")},
-        "auc_full_as_published": roc_auc_score(published["case"], published["full"]),
-        "auc_lle_as_published": roc_auc_score(published["case"], published["lle"]),
-        "brier_full": brier_score_loss(sound["case"], sound["full"]),
+        **{f"AUC: {MODELS[m]}": roc_auc_score(sound["case"], sound[m]) for m in SCORED},
+        **{
+            f"AUC as published: {MODELS[m]}": roc_auc_score(published["case"], published[m])
+            for m in SCORED
+        },
+        "Brier score (lower is better)": brier_score_loss(sound["case"], sound["full"]),
         "trustworthiness": trustworthiness(X[:2000], layout[:2000], n_neighbors=15),
     }
 

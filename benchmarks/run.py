@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 import psutil
 
-from benchmarks import atlas, commands, ehr, lle, timing
+from benchmarks import atlas, commands, ehr, lle, neighbors, readers, timing
 from morpho_utils.cache import versions
 
 SIDES = {"baseline": "baseline_", "ours": ""}  # and the prefix of each in the results
@@ -38,12 +38,17 @@ ANALYSES: dict[str, tuple[str, Callable, Callable, Callable]] = {
         partial(ehr.tsne, ehr.our_embeddings),
     ),
     "ehr": ("EHR comparison", ehr.data, ehr.baseline, ehr.ours),
+    "scans": ("Neighbours of 62,000 scans", neighbors.scans, neighbors.baseline, neighbors.ours),
+    "records": (
+        "Neighbours of 160,000 visits",
+        *(neighbors.records, neighbors.baseline, neighbors.ours),
+    ),
 }
 COMMANDS = {
     function.__name__: function
     for function in (
         *(commands.reruns, commands.rebuild, commands.first_result),
-        *(commands.one_person, commands.lessons, commands.sizes),
+        *(commands.one_person, commands.lessons, commands.sizes, readers.readers),
     )
 }
 
@@ -66,7 +71,7 @@ def _measure(key: str, side: int, cache: str) -> list[dict[str, Any]]:
     name, make, *sides = ANALYSES[key]
     with warnings.catch_warnings(record=True):  # the stock calls warn at every fit
         data = make()
-        if key not in ("lle", "tsne"):
+        if key not in ("lle", "tsne", "scans", "records"):
             _warm_up()
         with timing.part(name) as quality:
             quality |= sides[side](data)
@@ -99,7 +104,8 @@ def _record(section: str, row: dict[str, Any]) -> None:
         for prefix in ("baseline_", "")
     ]
     for key in sides[0] | sides[1]:
-        print(f"  {key:<44}{sides[0].get(key, ''):>9} {sides[1].get(key, ''):>9}", flush=True)
+        if any(values := [side.get(key, "") for side in sides]):
+            print(f"  {key:<44}{values[0]:>9} {values[1]:>9}", flush=True)
 
 
 if __name__ == "__main__":
@@ -107,11 +113,12 @@ if __name__ == "__main__":
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join([*ANALYSES, *COMMANDS]))
     parser.add_argument("--side", action="append", choices=SIDES)
     options = parser.parse_args()
-    for key in options.names or [*ANALYSES, *COMMANDS]:
+    # Analyses go first: a new process starts from its parent's record of peak memory.
+    for key in sorted(options.names or [*ANALYSES, *COMMANDS], key=COMMANDS.__contains__):
         with TemporaryDirectory() as folder:
             if key in COMMANDS:
                 for row in COMMANDS[key](Path(folder)):
-                    _record(key if key in ("lessons", "sizes") else "workloads", row)
+                    _record(key if key in ("lessons", "sizes", "readers") else "workloads", row)
                 continue
             for side in options.side or SIDES:
                 with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:

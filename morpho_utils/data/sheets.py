@@ -12,9 +12,8 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow import compute
+from pyarrow import compute, parquet
 from pyarrow import csv as arrow_csv
-from pyarrow import parquet
 
 from morpho_utils.data.ledger import some
 from morpho_utils.data.names import plain, standard_name
