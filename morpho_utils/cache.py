@@ -4,9 +4,10 @@ import hashlib
 import os
 import shutil
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import is_dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib.metadata import version
 from inspect import ismethod
 from pathlib import Path
@@ -53,7 +54,13 @@ def code_digest() -> str:
     return digest.hexdigest()
 
 
+@lru_cache(maxsize=1)
+def _trim_once_in(minute: float) -> None:
+    trim()  # so that the limit also holds in JupyterLab and in scripts, where no run ends
+
+
 def _call(function: Callable[..., T], args: tuple, kwargs: dict, key: str) -> T:
+    _trim_once_in(time.time() // 60)
     return function(*args, **kwargs)
 
 

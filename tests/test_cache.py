@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -101,3 +102,11 @@ def test_it_is_bounded_and_can_be_cleared(monkeypatch):
     assert 0 < size() <= 2**21
     cache.clear()
     assert size() == 0
+
+
+def test_the_limit_holds_without_a_run(monkeypatch):
+    monkeypatch.setattr(cache, "LIMIT", "1M")
+    for minute in range(6):
+        monkeypatch.setattr(cache, "time", SimpleNamespace(time=lambda now=60 * minute: now))
+        cache.cached(np.full)(100_000, minute)
+    assert len(list(cache.folder().rglob("output.pkl"))) == 2
