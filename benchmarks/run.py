@@ -47,8 +47,9 @@ ANALYSES: dict[str, tuple[str, Callable, Callable, Callable]] = {
 COMMANDS = {
     function.__name__: function
     for function in (
-        *(commands.reruns, commands.rebuild, commands.first_result),
-        *(commands.one_person, commands.lessons, commands.sizes, readers.readers),
+        *(commands.reruns, commands.first_result, commands.one_person),
+        *(commands.lessons, commands.sizes, readers.readers),
+        commands.rebuild,  # last, since the book shows all the others
     )
 }
 

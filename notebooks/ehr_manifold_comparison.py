@@ -471,7 +471,8 @@ table["kind"] = np.where(table["model"].isin(list(frozen)), "Sound", "Baseline")
 run.table(table, "balanced_accuracy", share=True)
 run.figure(
     charts.intervals(table, title="Balanced accuracy", reference=chance, by="kind", domain=(0, 1)),
-    "Balanced accuracy in held-out people, with 95% intervals. The dashed line is guessing.",
+    "Balanced accuracy in held-out people, with 95% intervals. The dashed line is guessing. The "
+    "intervals leave out how much t-SNE and UMAP change from one fit to the next.",
     alt="Balanced accuracy of nine maps and two baselines, ranked from best to worst.",
     share=True,
 )
