@@ -188,7 +188,7 @@ def _read_typed(path: Path) -> pd.DataFrame:
         _check_shape(shape.num_rows, shape.num_columns)
         table = pd.read_parquet(path)
         table = table.reset_index(drop=not any(table.index.names))
-    text = pd.concat([_as_text(column) for _, column in table.items()], axis="columns")
+    text = table.apply(_as_text) if table.size else table.astype("str")
     return text.rename(columns=str).set_axis(range(1, len(table) + 1))
 
 

@@ -75,6 +75,13 @@ def test_what_only_a_programmer_calls_a_number_is_refused(text):
         cells.numbers(pd.Series(["1.5", text, None], dtype="str"))
 
 
+@pytest.mark.parametrize("empty", [pd.DataFrame(), FRAME.head(0)], ids=["no columns", "no rows"])
+def test_an_empty_parquet_file_is_refused(tmp_path, empty):
+    empty.to_parquet(tmp_path / "a.parquet")
+    with pytest.raises(MorphoError, match=r"^a.parquet: .* no rows"):
+        load_cohort(tmp_path / "a.parquet")
+
+
 FAULTS = [
     (CLEAN + ROWS[0].replace(",29,", ",12,"), r"row 2 and bad.csv, row 5 .* same visit.*'MMSE'"),
     (CLEAN.replace("MCI", "Prodromal"), r"row 3, column 'diagnosis': 'Prodromal'.*`labels`"),
