@@ -80,7 +80,7 @@ def _inline(table: pd.DataFrame) -> dict[str, Any]:
     """Carry a table as rounded CSV, a third of the size of JSON records. Text stays text."""
     table = table.astype(dict.fromkeys(table.select_dtypes("bool"), int))
     parse = dict.fromkeys(table.select_dtypes("number"), "number")
-    for name, column in table.select_dtypes("floating").items():  # thrice as quick as float_format
+    for name, column in table.select_dtypes("floating").items():  # quicker than float_format
         values = column.astype(float).tolist()
         table[name] = [f"{value:.5g}" if value == value else "" for value in values]
     text = table.to_csv(index=False, lineterminator="\n")
