@@ -176,6 +176,22 @@ cohorts:
           sex: {from: male, labels: {"0": F, "1": M}}
           diagnosis: {default: CN}
 
+  paquid-deaths:
+    title: Another PAQUID sample, with ages at diagnosis and at death and no test scores
+    kind: open
+    terms: GPL (>= 2), as part of the R package SmoothHazard
+    citation: Joly et al. 2002, doi:10.1093/biostatistics/3.3.433
+    credit: >-
+      Data are the PAQUID sample (Joly et al. 2002) distributed with the R package
+      [SmoothHazard](https://cran.r-project.org/package=SmoothHazard) (GPL >= 2).
+    defaults: {start_stage: CN, end_stage: Dementia, horizon_years: 10}
+    notes:
+      - >-
+        The file gives only each person's entry, last visit without dementia, diagnosis, and death
+        or last news. CN means "not demented". These people cannot be joined to `paquid`.
+    tables:
+      - file: paquid-deaths/Paq1000.txt
+
   adni:
     title: Alzheimer's Disease Neuroimaging Initiative, the papers' own cohort
     kind: restricted
@@ -222,3 +238,6 @@ files:
   paquid/paquid.rda:
     url: https://raw.githubusercontent.com/CecileProust-Lima/lcmm/c7fa7c227d8be5a180f3ad9a2d66284609ce9e5d/data/paquid.rda
     sha256: 7f9e11d1831507c0de8b340138f4afed9211acefe8da61f7bec2dc0d643fef33
+  paquid-deaths/Paq1000.txt:
+    url: https://raw.githubusercontent.com/cran/SmoothHazard/b4d7c0eabf7a1a2a6eb65f324e4bd3686f50fd6c/data/Paq1000.txt
+    sha256: a9bbd246c25d573a313ccd2c46d8b61e53c8e1a03d905cab27c7472775cf99e0

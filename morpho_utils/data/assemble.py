@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from morpho_utils.data import deaths
 from morpho_utils.data.cohort import COLUMNS, DIAGNOSIS, Cohort
 from morpho_utils.data.join import pool
 from morpho_utils.data.ledger import ORIGIN, Ledger, some
@@ -24,7 +25,8 @@ def assemble(rows: pd.DataFrame, description: Description, ledger: Ledger) -> Co
             )
     _check_ids(rows)
     rows = _with_holes(rows)
-    rows = _with_sex_and_age(_with_years(rows, ledger), ledger)
+    rows = deaths.on_every_row(rows)
+    rows = deaths.as_ages(_with_sex_and_age(_with_years(rows, ledger), ledger), ledger)
     rows = apply_qc(rows, description.qc, ledger)
     if rows.empty:
         reasons = some(ledger.excluded["reason"].unique())
@@ -154,7 +156,7 @@ def _with_sex_and_age(rows: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
 
 
 def _holds_z_scores(measured: pd.DataFrame, sources: str) -> bool:
-    """Tell millimetres (about 2.5) from z-scores (about 0, often negative) and from areas."""
+    """Tell millimetres (about 2.5) from z-scores (about 0, often negative) and from other units."""
     values = measured[thickness_features(measured)].stack().dropna()
     if values.median() > 10:
         raise MorphoError(
@@ -162,6 +164,16 @@ def _holds_z_scores(measured: pd.DataFrame, sources: str) -> bool:
             "cortex is 1 to 5 mm thick. Are they areas or volumes? Export thickness in mm."
         )
     fractional = values[values % 1 != 0]  # whole numbers may be codes for "missing"
+    if (fractional < 0).mean() > 0.02:
+        return True
+    # No brain is under 0.7 mm throughout, and no region is in everyone. In centimetres all are.
+    sizes = values[values > 0]
+    for thickest in (sizes.groupby(level=level).max() for level in (0, 1)):
+        if (thickest < 0.7).mean() > 0.05:
+            raise MorphoError(
+                f"{sources}: some thicknesses are near {thickest[thickest < 0.7].median():.2g} and "
+                "none is negative, so they look like centimetres or metres. Give thickness in mm."
+            )
     return bool((fractional < 0.3).mean() > 0.05)
 
 

@@ -1,8 +1,8 @@
 """The one form in which every analysis receives its data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
 import pandas as pd
 
@@ -33,7 +33,8 @@ class Cohort:
         What describes a visit without being a measurement, row for row with `table`. Any of:
         `date`, `phase`, `field_strength` (tesla), `surface_holes`, `qc` (Pass, Partial, Fail),
         `baseline_group` (CN, SMC, EMCI, LMCI, AD), `ethnicity`, `race`, `marital_status`, and the
-        software's `version` and `stream` (cross-sectional or longitudinal).
+        software's `version` and `stream` (cross-sectional or longitudinal). `death_age` stands on
+        every row of someone who is known to have died.
     excluded : DataFrame
         Every row that was left out, with its `source`, `row`, `id` and `reason`.
     notes : tuple of str
@@ -80,3 +81,9 @@ class Cohort:
     def visits(self) -> pd.DataFrame:
         """`table` and `details` side by side."""
         return pd.concat([self.table, self.details], axis="columns")
+
+    def take(self, rows: pd.Series) -> Self:
+        """Keep the visits that are true in `rows`."""
+        table, details = (part[rows].reset_index(drop=True) for part in (self.table, self.details))
+        truth = None if self.truth is None else self.truth[rows].reset_index(drop=True)
+        return replace(self, table=table, details=details, truth=truth)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from morpho_utils.data import paquid
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.data.manifest import QC, Atlas, describe, entries, read_description
 from morpho_utils.data.sources import read_cohort
@@ -60,8 +61,9 @@ def _load_named(name: str) -> Cohort:
     from morpho_utils.data.download import cache_folder, fetch
 
     fetch(name)
-    cohort = read_cohort(entry, cache_folder())
-    cohort = replace(
+    read = paquid.READERS.get(name, read_cohort)
+    cohort = read(entry, cache_folder())
+    return replace(
         cohort,
         name=name,
         kind="open",
@@ -69,12 +71,3 @@ def _load_named(name: str) -> Cohort:
         defaults=dict(entry.defaults),
         notes=(*entry.notes, *cohort.notes),
     )
-    return _date_dementia(cohort) if name == "paquid" else cohort
-
-
-def _date_dementia(cohort: Cohort) -> Cohort:
-    """PAQUID says who was ever demented and from what age. Both would give away the future."""
-    table = cohort.table.drop(columns=["dem", "agedem"])
-    demented = (cohort.table["dem"] == 1) & (table["age"] >= cohort.table["agedem"])
-    table.loc[demented, "diagnosis"] = "Dementia"
-    return replace(cohort, table=table, features=[n for n in cohort.features if n in table])

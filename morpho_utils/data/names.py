@@ -16,10 +16,12 @@ ROLES = {
     "sex": "gender",
     "site": "",
     "diagnosis": "dx",
+    "death_age": "age_at_death age_death",
+    "death_date": "date_of_death dod",
 }
 BACKGROUND = ("baseline_group", "ethnicity", "race", "marital_status")
 TEXT_DETAILS = ("phase", "qc", "version", "stream", *BACKGROUND)
-DETAILS = ("date", "field_strength", "surface_holes", *TEXT_DETAILS)
+DETAILS = ("date", "field_strength", "surface_holes", "death_age", *TEXT_DETAILS)
 HOLES = ("lh_euler", "rh_euler", "lhSurfaceHoles", "rhSurfaceHoles")
 
 PAIRED = """Lateral-Ventricle Inf-Lat-Vent Cerebellum-White-Matter Cerebellum-Cortex Thalamus

@@ -1,7 +1,7 @@
 """Choose the people and scans that an analysis uses, counting everyone who is left out."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,8 @@ from morpho_utils.data.regions import thickness_features
 from morpho_utils.errors import MorphoError, suggest
 
 MIN_PER_GROUP = 10
+SAME_VISIT_YEARS = 0.25  # a scan and a clinic day this close describe the same state
+FOLLOWED_YEARS = 7 / 12
 
 
 class Flow:
@@ -19,14 +21,20 @@ class Flow:
 
     def __init__(self, visits: pd.DataFrame) -> None:
         self.visits = visits
+        self._lost: list[pd.Series] = []
         self._steps: list[tuple[str, int, int, int]] = []
         self.keep("All visits", np.ones(len(visits), dtype=bool))
 
     def keep(self, step: str, rows: ArrayLike) -> None:
         """Keep the rows that are true, and record the step."""
-        before, self.visits = len(self.visits), self.visits[np.asarray(rows, dtype=bool)]
-        kept = len(self.visits)
-        self._steps.append((step, self.visits["subject"].nunique(), kept, before - kept))
+        before, self.visits = self.visits["subject"], self.visits[np.asarray(rows, dtype=bool)]
+        people, kept = self.visits["subject"].unique(), len(self.visits)
+        self._steps.append((step, len(people), kept, len(before) - kept))
+        self._lost.append(pd.Series(step, pd.Index(before[~before.isin(people)].unique()), "str"))
+
+    def lost(self) -> pd.Series:
+        """Name, for each person with no visit left, the step that took their last."""
+        return pd.concat(self._lost).rename_axis("subject")
 
     @property
     def table(self) -> pd.DataFrame:
@@ -37,13 +45,69 @@ class Flow:
 def one_person(cohort: Cohort, subject: str) -> Cohort:
     """Narrow a cohort to one person."""
     own = cohort.table["subject"] == subject
-    if not own.any():
+    if own.any():
+        return cohort.take(own)
+    if reasons := set(cohort.excluded["reason"][cohort.excluded["id"] == subject]):
         raise MorphoError(
-            f"There is no person {subject!r} in {cohort.name}, whose IDs look like "
-            f"{cohort.table['subject'].iloc[0]!r}. IDs are text: 007 is not 7."
+            f"Person {subject!r} is in the files, but was left out on reading "
+            f"({'; '.join(sorted(reasons))})."
         )
-    table, details = (part[own].reset_index(drop=True) for part in (cohort.table, cohort.details))
-    return replace(cohort, table=table, details=details, truth=None)
+    raise MorphoError(
+        f"There is no person {subject!r} in {cohort.name}, whose IDs look like "
+        f"{cohort.table['subject'].iloc[0]!r}. IDs are text: 007 is not 7."
+    )
+
+
+def _most_rows(sizes: np.ndarray) -> float:
+    return float(3 * np.quantile(sizes, 0.75, method="lower")) if len(sizes) else 0.0
+
+
+def person_weights(groups: ArrayLike) -> np.ndarray:
+    """Weigh rows so that nobody counts for more than three times the upper quartile of people.
+
+    Examples
+    --------
+    >>> person_weights(list("abcdddddd")).tolist()
+    [1.0, 1.0, 1.0, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5]
+    """
+    person = pd.factorize(np.asarray(groups))[0]
+    sizes = np.bincount(person)
+    return np.minimum(1, _most_rows(sizes) / sizes[person])
+
+
+def within_fair_share(groups: ArrayLike) -> np.ndarray:
+    """Flag evenly spaced rows within the limit of `person_weights`, for fits that take none."""
+    weight = pd.Series(person_weights(groups))
+    reached = weight.groupby(np.asarray(groups)).cumsum()
+    return (np.ceil(reached - 1e-9) > np.ceil(reached - weight - 1e-9)).to_numpy()
+
+
+def diagnosis_at(table: pd.DataFrame, *, carry_years: float = 1) -> pd.Series:
+    """Give each row of a cohort's table the diagnosis that held then, wherever it was recorded.
+
+    That is its own; or else the nearest within three months, since a scan is seldom on the clinic
+    day; or else the latest earlier one, for up to `carry_years`.
+    """
+    known = table[["diagnosis"]].assign(years=table["years"].where(table["diagnosis"].notna()))
+    earlier, later = (
+        known.groupby(table["subject"]).ffill(),
+        known.groupby(table["subject"]).bfill(),
+    )
+    since, until = table["years"] - earlier["years"], later["years"] - table["years"]
+    held = earlier["diagnosis"].where(since <= max(carry_years, SAME_VISIT_YEARS))
+    return held.mask((until <= SAME_VISIT_YEARS) & ~(since <= until), later["diagnosis"])
+
+
+def has_reached(visits: pd.DataFrame, stage: str) -> pd.Series:
+    """Flag each person's first row at `stage` or worse, and every row after it."""
+    there = visits["diagnosis"].isin(STAGES[STAGES.index(stage) :])
+    return there.groupby(visits["subject"].to_numpy()).cummax()
+
+
+def last_diagnoses(cohort: Cohort) -> pd.DataFrame:
+    """Give each person's last `diagnosis` and its `years`, by `subject`, scanned then or not."""
+    known = cohort.table[["subject", "years", "diagnosis"]].dropna()
+    return known.groupby("subject").last()
 
 
 def first_visits(visits: pd.DataFrame) -> pd.DataFrame:
@@ -54,8 +118,11 @@ def first_visits(visits: pd.DataFrame) -> pd.DataFrame:
 def usable(
     cohort: Cohort, features: Sequence[str], *, min_age: float = 0, share: float = 0.75
 ) -> Flow:
-    """Start a flow with the visits that have this share of the features and no failed scan."""
-    flow = Flow(cohort.visits)
+    """Start a flow with the visits that have this share of the features and no failed scan.
+
+    Each has the diagnosis that held at the time: see `diagnosis_at`.
+    """
+    flow = Flow(cohort.visits.assign(diagnosis=diagnosis_at(cohort.table)))
     found = flow.visits.reindex(columns=list(features)).notna().mean(axis="columns")
     flow.keep(
         f"With {share:.0%} of the measurements" if share else "Measured", found >= max(share, 1e-9)
@@ -118,6 +185,25 @@ def shared_regions(cohort: Cohort, reference: Cohort) -> list[str]:
     return regions
 
 
+def known_as(
+    visits: pd.DataFrame, cohort: Cohort, reference: pd.DataFrame, features: Sequence[str]
+) -> np.ndarray:
+    """Give each visit its person's ID in a reference that holds one of their scans, or else "".
+
+    The IDs themselves prove nothing, since two studies may use the same.
+    """
+    ours, theirs = (
+        pd.Series(
+            table["subject"].to_numpy(),
+            pd.util.hash_pandas_object(table[list(features)], index=False),
+        )
+        for table in (cohort.table, reference)
+    )
+    shared = ours.index.map(theirs[~theirs.index.duplicated()])
+    names = pd.Series(shared).groupby(ours.to_numpy()).first()
+    return visits["subject"].map(names).fillna("").to_numpy(dtype=str)
+
+
 def choose_stages(cohort: Cohort, start: str = "auto", end: str = "auto") -> tuple[str, str]:
     """Settle the starting stage, and the stage that counts as conversion (that one or worse).
 
@@ -170,17 +256,23 @@ class Trajectories:
         Sorted by person and time, with `converter` (bool) and its label `outcome` on every row.
     flow : DataFrame
     longitudinal : bool
-        False where people have one scan each, so that patients are compared with controls.
+        Whether people have repeated scans, and so paths.
+    followed : bool
+        Whether the outcome is a later diagnosis. If not, patients are compared with controls.
     """
 
     scans: pd.DataFrame
     flow: pd.DataFrame
     longitudinal: bool
+    followed: bool
 
     @property
     def design(self) -> str:
         """Name the question that these people answer, such as "paths from MCI"."""
-        return f"paths from {self.scans['diagnosis'].iloc[0]}" if self.longitudinal else "one scan"
+        if not self.followed:
+            return "one scan"
+        start = self.scans["diagnosis"].iloc[0]
+        return f"paths from {start}" if self.longitudinal else f"one scan at {start}"
 
     @property
     def converter(self) -> pd.Series:
@@ -193,14 +285,28 @@ def trajectories(
 ) -> Trajectories:
     """Select scans as Lamontagne-Caron 2023 do ("ADNI pre-processing" and "Outcome").
 
-    A converter starts at stage `start` and is at `end` or worse at their last scan. Everyone else
-    counts as stable, those who revert included. Where hardly anyone was followed for a year,
+    A converter starts at stage `start` and is at `end` or worse at their last diagnosis, with or
+    without a scan. Everyone else counts as stable, those who revert included. Where hardly anyone
+    was scanned again, first scans stand in for paths. Where too few were diagnosed again either,
     first scans at `end` or worse are compared with those at `start` in the same age range.
     """
     flow = usable(cohort, features, min_age=min_age)
-    flow.keep("With a diagnosis at the visit", flow.visits["diagnosis"].notna())
-    span = flow.visits.groupby("subject")["years"].agg(["first", "last"])
-    longitudinal = bool((span["last"] - span["first"] >= 7 / 12).sum() >= 2 * MIN_PER_GROUP)
+    flow.visits["diagnosis"] = diagnosis_at(cohort.table, carry_years=np.inf)
+    flow.keep("With a diagnosis by then", flow.visits["diagnosis"].notna())
+    people = flow.visits.groupby("subject")
+    first, last = people[["years", "diagnosis"]].first(), last_diagnoses(cohort)
+    rescanned = people["years"].last() - first["years"] >= FOLLOWED_YEARS
+    last = last.reindex(first.index)
+    seen_again = (first["diagnosis"] == start) & (last["years"] - first["years"] >= FOLLOWED_YEARS)
+    converts = last["diagnosis"] >= end
+
+    def enough(among: pd.Series) -> bool:
+        return min((among & converts).sum(), (among & ~converts).sum()) >= MIN_PER_GROUP
+
+    longitudinal = bool(rescanned.sum() >= 2 * MIN_PER_GROUP) and (
+        enough(seen_again & rescanned) or not enough(seen_again)
+    )
+    followed = longitudinal or enough(seen_again)
     if longitudinal:
         if "field_strength" in flow.visits:
             flow.keep("Not the one scan before a field change", ~before_field_change(flow.visits))
@@ -211,16 +317,22 @@ def trajectories(
     else:
         flow.keep("First scan", ~flow.visits["subject"].duplicated())
         stage, age = flow.visits["diagnosis"], flow.visits["age"]
-        ages = age[stage >= end]
-        similar = age.between(ages.min(), ages.max()) | ages.isna().all()
-        flow.keep(
-            f"{end} or worse, or {start} in the same age range",
-            (stage >= end) | (stage == start) & similar,
-        )
-    converter = flow.visits.groupby("subject")["diagnosis"].transform("last") >= end
-    labels = ("Converter", "Stable") if longitudinal else ("Patient", "Control")
+        if followed:
+            flow.keep(
+                f"{start} then, and diagnosed again later", seen_again[flow.visits["subject"]]
+            )
+        else:
+            ages = age[stage >= end]
+            similar = age.between(ages.min(), ages.max()) | ages.isna().all()
+            flow.keep(
+                f"{end} or worse, or {start} in the same age range",
+                (stage >= end) | (stage == start) & similar,
+            )
+            converts = first["diagnosis"] >= end
+    converter = converts[flow.visits["subject"]].to_numpy()
+    labels = ("Converter", "Stable") if followed else ("Patient", "Control")
     scans = flow.visits.assign(converter=converter, outcome=np.where(converter, *labels))
-    chosen = Trajectories(scans.reset_index(drop=True), flow.table, longitudinal)
+    chosen = Trajectories(scans.reset_index(drop=True), flow.table, longitudinal, followed)
     n_yes, n_no = int(chosen.converter.sum()), int((~chosen.converter).sum())
     if min(n_yes, n_no) < MIN_PER_GROUP:
         raise MorphoError(

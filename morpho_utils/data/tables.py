@@ -30,6 +30,7 @@ NOT_MEASURED = re.compile(
     r"unnamed.*|_.*|x|index|r?id|imageuid|.*[ _.]id|id[ _.].*"
     r"|(visit|days?|months?|years?|time|age)([ _.].*)?"
     r"|(group|label|class|outcome|status|event|dx)([ _.].*)?|diagnos.*|conver.*|dement.*"
+    r"|(.*[ _.])?(deaths?|dead|died|deceased|alive|vital.?status)([ _.].*)?"
     r"|cdr|cdglobal|cdr.?global",
     re.I,
 )
@@ -150,11 +151,11 @@ def _convert(text: pd.Series, name: str, column: Column, order: DateOrder | None
         return cells.labels(text, LABELS[name])
     if name in TEXT:
         return text
-    if name == "date":
+    if name in ("date", "death_date"):
         return cells.dates(text, order)
     if name == "field_strength":
         return cells.tesla(text)
     values = cells.numbers(text) * UNITS.get(column.unit or "", 1)
-    if name == "age":
+    if name in ("age", "death_age"):
         cells.refuse(text, (values < 0) | (values > 120), "is not an age in years (0 to 120).")
     return values

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import sklearn
 
+from morpho_utils.data.selection import Trajectories
 from morpho_utils.evaluation.metrics import roc_points
 from morpho_utils.evaluation.splits import person_folds
 from morpho_utils.methods.atlas import PathAtlas, last_scans, to_paths
@@ -19,10 +20,10 @@ CLUSTER_COUNTS = tuple(range(3, 9))
 class _People:
     """The scans of a table with `subject`, `x`, `y` and `converter`, as arrays."""
 
-    def __init__(self, scans: pd.DataFrame) -> None:
+    def __init__(self, scans: pd.DataFrame, lengths: Sequence[int]) -> None:
         self.person = pd.factorize(scans["subject"])[0]
         self.xy = scans[["x", "y"]].to_numpy(dtype=float)
-        self.rows = last_scans(self.person)
+        self.rows = last_scans(self.person, max(lengths))
         self.y = scans["converter"].to_numpy(dtype=bool)[self.rows[:, -1]]
 
     def risks(
@@ -88,7 +89,7 @@ def cross_validate(
     curves : DataFrame
         The mean ROC curve of each, as `false_positive_rate` and `sensitivity`.
     """
-    people, aucs = _People(scans), []
+    people, aucs = _People(scans, lengths), []
     curves: dict[tuple[int, int], list[np.ndarray]] = {}
     everyone = np.arange(len(people.y))
     for n_clusters, length, y, risk in people.grid(everyone, lengths, n_repeats, 10, random_state):
@@ -115,7 +116,7 @@ def held_out_risk(
     train: pd.DataFrame, test: pd.DataFrame, *, n_clusters: int, length: int, random_state: int = 0
 ) -> np.ndarray:
     """Learn clusters and atlas from the scans in `train`; give each person in `test` a risk."""
-    people = _People(pd.concat([train, test]))
+    people = _People(pd.concat([train, test]), [length])
     learn, held = np.split(np.arange(len(people.y)), [train["subject"].nunique()])
     return next(people.risks(learn, held, n_clusters, [length], random_state))
 
@@ -136,25 +137,32 @@ def published_protocol(
 
 def nested_risk(
     scans: pd.DataFrame, *, lengths: Sequence[int], n_repeats: int = 2, random_state: int = 0
-) -> np.ndarray:
-    """Give everyone a risk, (n_repeats, n_people), from an atlas chosen and learnt without them.
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give everyone a risk from an atlas chosen and learnt without them, and their fold.
 
-    Five inner folds apply `best_setting` within each of five outer folds.
+    Five inner folds apply `best_setting` within each of five outer folds. Both results are
+    (n_repeats, n_people).
     """
-    people = _People(scans)
-    risks = np.empty((n_repeats, len(people.y)))
+    people = _People(scans, lengths)
+    risks, folds = np.empty((2, n_repeats, len(people.y)))
     for repeat in range(n_repeats):
         seed = random_state + repeat
-        for train, held in person_folds(people.y, n_splits=5, random_state=seed):
+        for fold, (train, held) in enumerate(person_folds(people.y, n_splits=5, random_state=seed)):
+            folds[repeat, held] = fold
             inner = people.grid(train, lengths, 1, 5, seed)
             n_clusters, length = best_setting(
                 _summarise([(c, n, _fold_auc(y, risk)) for c, n, y, risk in inner])
             )
             risks[repeat, held] = next(people.risks(train, held, n_clusters, [length], seed))
-    return risks
+    return risks, folds
 
 
-def meaning(start: str, reached: str, longitudinal: bool) -> str:
-    """Say what an atlas's risk is a share of, for the pages of a saved map."""
-    who = f"who entered with {start} and took this path" if longitudinal else "in this cluster"
-    return f"the share of the map's people {who} who already had {reached} at that scan"
+def meaning(chosen: Trajectories, start: str, reached: str) -> str:
+    """Say what an atlas's figure is a share of, for the pages of a saved map."""
+    if not chosen.followed:
+        return f"the share of the map's people in this cluster who already had {reached}"
+    where = "took this path" if chosen.longitudinal else "fell in this cluster"
+    return (
+        f"the share who had {reached} by their last visit, among the map's people who entered "
+        f"with {start} and {where}"
+    )

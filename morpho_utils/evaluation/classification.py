@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.metrics import precision_recall_fscore_support
 
+from morpho_utils.data.selection import within_fair_share
 from morpho_utils.errors import MorphoError
 from morpho_utils.evaluation import metrics
 from morpho_utils.evaluation.splits import person_folds
@@ -18,6 +19,7 @@ def without_rare(labels: pd.DataFrame, people: pd.Series) -> pd.DataFrame:
     """Add to `transitions`' reasons for leaving a visit out: under ten people share its label.
 
     Such a class cannot be both learnt and tested, yet would weigh as much as any other.
+    Someone with far more visits than others also keeps only a fair share of them.
     """
     usable = labels["left_out"].isna()
     support = people[usable].groupby(labels["transition"]).nunique()
@@ -30,7 +32,10 @@ def without_rare(labels: pd.DataFrame, people: pd.Series) -> pd.DataFrame:
         )
     rare = usable & (labels["transition"].map(support) < MIN_PEOPLE)
     reason = f"transition seen in under {MIN_PEOPLE} people"
-    return labels.assign(left_out=labels["left_out"].mask(rare, reason))
+    left_out = labels["left_out"].mask(rare, reason)
+    kept = left_out.index[left_out.isna()]
+    left_out[kept[~within_fair_share(people[kept])]] = "far more visits than other people"
+    return labels.assign(left_out=left_out)
 
 
 def tuned_svm(X: np.ndarray, y: ArrayLike, *, groups: ArrayLike | None = None) -> KernelSVM:

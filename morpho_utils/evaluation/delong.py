@@ -1,15 +1,18 @@
 """DeLong's test of two ROC curves on the same rows (DeLong et al. 1988, doi:10.2307/2531595)."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.stats import norm, rankdata
 
 
-def delong_test(y: ArrayLike, first: ArrayLike, second: ArrayLike) -> tuple[float, float, float]:
+def delong_test(
+    y: ArrayLike, first: ArrayLike, second: ArrayLike, *, groups: ArrayLike | None = None
+) -> tuple[float, float, float]:
     """Compare two AUCs. Returns first minus second, its standard error and a two-sided p.
 
-    It takes the rows to be independent, so it needs one row per person. With repeated visits,
-    use `metrics.auc_difference` and its `groups`.
+    Without `groups` it takes the rows to be independent. With them, the error is summed over
+    people (Obuchowski 1997, doi:10.2307/2533958).
 
     Examples
     --------
@@ -17,7 +20,7 @@ def delong_test(y: ArrayLike, first: ArrayLike, second: ArrayLike) -> tuple[floa
     [0.25, 0.354, 0.48]
     """
     y = np.asarray(y, dtype=bool)
-    scores = np.array([first, second], dtype=float)
+    scores = np.asarray_chkfinite([first, second], dtype=float)
     ranks = rankdata(scores, axis=1)
     gaps = []
     for side in (y, ~y):
@@ -25,6 +28,12 @@ def delong_test(y: ArrayLike, first: ArrayLike, second: ArrayLike) -> tuple[floa
         beaten = (ranks[:, side] - rankdata(scores[:, side], axis=1)) / (~side).sum()
         gaps.append(beaten[0] - beaten[1])
     difference = float(gaps[0].mean())
-    error = float(np.sqrt(sum(gap.var(ddof=1) / len(gap) for gap in gaps)))
+    person = np.arange(len(y)) if groups is None else pd.factorize(np.asarray(groups))[0]
+    influence = np.zeros(person.max() + 1)
+    for side, sign, gap in zip((y, ~y), (1, -1), gaps, strict=True):
+        n_people = len(set(person[side]))
+        scale = sign * np.sqrt(n_people / (n_people - 1)) / len(gap)
+        np.add.at(influence, person[side], scale * (gap - gap.mean()))
+    error = float(np.linalg.norm(influence))
     p = 2 * norm.sf(abs(difference) / error) if error else difference == 0
     return difference, error, float(p)

@@ -8,10 +8,18 @@ from numpy.typing import ArrayLike
 
 from morpho_utils.data.brain_features import hippocampal_volume
 from morpho_utils.data.cohort import Cohort
-from morpho_utils.data.selection import Flow, or_worse, usable
+from morpho_utils.data.selection import (
+    SAME_VISIT_YEARS,
+    Flow,
+    diagnosis_at,
+    has_reached,
+    or_worse,
+    usable,
+)
 from morpho_utils.evaluation.metrics import auc_standard_error
+from morpho_utils.evaluation.onset import Onsets
 from morpho_utils.methods.staged_risk import impaired
-from morpho_utils.methods.survival import Z, has_reached
+from morpho_utils.methods.survival import Z
 
 MIN_EVENTS = 20
 MIN_STRATUM = 10
@@ -29,11 +37,18 @@ def still_followed(time: np.ndarray, event: np.ndarray, at: ArrayLike) -> np.nda
     return np.r_[1, curve][np.searchsorted(times, at, side="left")]
 
 
-def weigh(outcomes: pd.DataFrame, horizon_years: float) -> pd.DataFrame:
-    """Add `case` (the event came within the horizon) and each row's censoring `weight`.
+def _ended(outcomes: pd.DataFrame) -> np.ndarray:
+    """Flag rows whose follow-up ended in a diagnosis or a death, and not by leaving."""
+    return (outcomes["event"] | outcomes.get("died", False)).to_numpy(bool)
 
-    A row whose follow-up stopped before the horizon weighs nothing. The others stand in for it,
-    by the inverse of their chance of having been followed so long, within their `stratum`.
+
+def weigh(outcomes: pd.DataFrame, horizon_years: float) -> pd.DataFrame:
+    """Add `case`, the chance of onset by the `horizon`, and each row's censoring `weight`.
+
+    A row whose person left before the horizon weighs nothing. The others stand in for it, by the
+    inverse of their chance of having been followed so long, within their `stratum`. Death is an
+    outcome, and no way of leaving. People leave between one visit and the next, so where the rows
+    count their `checks` on the way to the horizon, "so long" is measured in those.
 
     Examples
     --------
@@ -41,13 +56,16 @@ def weigh(outcomes: pd.DataFrame, horizon_years: float) -> pd.DataFrame:
     >>> weigh(rows, 3)["weight"].tolist()
     [1.0, 0.0, 2.0]
     """
-    time, event = outcomes["time"].to_numpy(float), outcomes["event"].to_numpy(bool)
-    case, weight = event & (time <= horizon_years), np.zeros(len(time))
+    time, ended = outcomes["time"].to_numpy(float), _ended(outcomes)
+    known, weight = ended | (time >= horizon_years), np.zeros(len(time))
+    clock = np.minimum(time, horizon_years)
+    if "checks" in outcomes:
+        clock = outcomes["checks"].to_numpy() + known / 2
     for rows in outcomes.groupby("stratum").indices.values():
-        known = rows[case[rows] | (time[rows] >= horizon_years)]
-        until = np.minimum(time[known], horizon_years)
-        weight[known] = 1 / still_followed(time[rows], event[rows], until)
-    return outcomes.assign(case=case, weight=weight)
+        stayed = rows[known[rows]]
+        weight[stayed] = 1 / still_followed(clock[rows], known[rows], clock[stayed])
+    case = Onsets(outcomes, horizon_years).chance
+    return outcomes.assign(case=case, weight=weight, horizon=horizon_years)
 
 
 def measured_visits(cohort: Cohort, features: Sequence[str], *, min_age: float = 0) -> Flow:
@@ -65,7 +83,7 @@ def measured_visits(cohort: Cohort, features: Sequence[str], *, min_age: float =
         {
             "last_MMSE": table.get("MMSE", np.nan),
             "last_hippocampus": np.nan if volume is None else volume,
-            "impaired": impaired(table),
+            "impaired": impaired(table.assign(diagnosis=diagnosis_at(table))),
         }
     )
     latest = latest.groupby(table["subject"]).ffill().loc[flow.visits.index]
@@ -73,41 +91,97 @@ def measured_visits(cohort: Cohort, features: Sequence[str], *, min_age: float =
     return flow
 
 
+def _last_news(cohort: Cohort) -> tuple[pd.Series, pd.Series]:
+    """Give, on each row, when its person died or was last known alive, and whether they died.
+
+    Some studies learn of deaths long after people stop coming. Counting those, and not the years
+    that the survivors lived meanwhile, would inflate mortality. Everyone is then followed for one
+    more interval between visits, up to the cohort's last record, and later deaths are set aside.
+    """
+    table, people = cohort.table, cohort.table.groupby("subject")
+    last = people["years"].transform("last")
+    delay = (cohort.details["death_age"] - people["age"].transform("last")).clip(lower=1e-3)
+    interval = people["years"].diff().quantile(0.95)
+    if not (delay[~table["subject"].duplicated()].dropna() > interval).mean() > 0.2:
+        return last + delay.fillna(0), delay.notna()
+    calendar = last
+    if "date" in cohort.details:
+        dates = cohort.details["date"].groupby(table["subject"]).transform("last")
+        calendar = (dates - dates.min()).dt.days / 365.25
+    traced = np.fmin(interval, (calendar + delay.fillna(0)).max() - calendar)
+    return last + np.fmin(delay, traced), delay <= traced
+
+
+def courses(cohort: Cohort, end_stage: str) -> pd.DataFrame:
+    """Look up what followed each row of a cohort's table, from all of the person's diagnoses.
+
+    Returns the `free`, `time`, `last`, `event` and `died` that `HazardModel.fit` takes. The event
+    is the first diagnosis of `end_stage` or worse. Without deaths, news ends at the last diagnosis.
+    """
+    table = cohort.table
+    reached, person = has_reached(table, end_stage), table["subject"]
+    found = table["years"].where(reached).groupby(person).transform("min")
+    free = table["years"].where(table["diagnosis"].notna() & ~reached)
+    free = free.groupby(person).transform("max")
+    last, died = _last_news(cohort) if records_deaths(cohort) else (found.fillna(free), False)
+    times = pd.DataFrame({"free": free, "time": found.fillna(last), "last": last})
+    times = times.sub(table["years"], axis="index").clip(lower=0).round(6)
+    return times.assign(event=found.notna(), died=died)
+
+
+def records_deaths(cohort: Cohort) -> bool:
+    """Say whether anyone in a cohort is known to have died."""
+    return "death_age" in cohort.details and bool(cohort.details["death_age"].notna().any())
+
+
+def _count_ahead(table: pd.DataFrame, counted: pd.Series, horizon_years: float) -> np.ndarray:
+    """Count, for each row, the same person's later `counted` rows before the horizon."""
+    time = pd.factorize(table["subject"])[0] + 1j * table["years"].to_numpy()
+    before = np.searchsorted(time[counted], time + 1j * (horizon_years - 1e-6))
+    return before - np.searchsorted(time[counted], time, side="right")
+
+
 def landmarks(cohort: Cohort, flow: Flow, *, end_stage: str, horizon_years: float) -> pd.DataFrame:
     """Narrow a flow of the cohort's visits to landmarks, and look up what followed each.
 
-    Outcomes come from all of a person's diagnoses, also at visits with no scan. The event is the
-    first diagnosis of `end_stage` or worse; without one, follow-up ends at the last diagnosis.
+    A person gives one landmark a year at most, or three to a horizon if that is shorter, so that
+    coming often earns nobody more say.
 
     Returns
     -------
     DataFrame
-        On the index of `cohort.table`: `subject`, `diagnosis`, `time` in years, `event`, and a
-        `stratum` of study year and diagnosis. Later visits have less follow-up left and impaired
-        people leave sooner, so censoring is estimated within strata. Then the `case` and `weight`
-        of `weigh`, and whether the row is `scored`: see `scorable`. Models learn from every row,
-        so that what they are given never depends on a held-out person's future.
+        On the index of `cohort.table`: `subject`, `age`, the `diagnosis` so far, `impaired`, the
+        columns of `courses`, `checks`, and a `stratum` of study year and diagnosis. Later visits
+        have less follow-up left and the impaired leave sooner, so censoring is estimated in strata.
+        Then the `case` and `weight` of `weigh`, and whether the row is `scored`: see `scorable`.
+        Models learn from every row, so that what they are given never depends on a held-out
+        person's future.
     """
-    table = cohort.table
-    reached, person = has_reached(table, end_stage), table["subject"]
-    onset = table["years"].where(reached).groupby(person).transform("min")
-    last = table["years"].where(table["diagnosis"].notna()).groupby(person).transform("max")
-    rows = table[["subject", "diagnosis"]].assign(
-        time=(onset.fillna(last) - table["years"]).round(6),
-        event=onset.notna(),
-        stratum=table.groupby([table["years"].round(), "diagnosis"]).ngroup(),
+    table = cohort.table[["subject", "years", "age"]]
+    table = table.assign(diagnosis=diagnosis_at(cohort.table, carry_years=np.inf))
+    turn = np.floor(table["years"] / min(1, horizon_years / 3) + SAME_VISIT_YEARS)
+    rows = table.drop(columns="years").join(courses(cohort, end_stage))
+    rows = rows.assign(
+        impaired=impaired(table), stratum=table.groupby([turn, "diagnosis"]).ngroup()
     )
-    flow.keep("With an age and a diagnosis", flow.visits[["age", "diagnosis"]].notna().all(axis=1))
-    flow.keep(f"Not yet at {end_stage}", ~reached[flow.visits.index])
-    flow.keep("With a later diagnosis", rows["time"][flow.visits.index] > 0)
-    rows = rows.loc[flow.visits.index]
-    scored = rows.index.isin(scorable(rows, horizon_years).index)
-    rows = weigh(rows, horizon_years)
+    checked = cohort.table["diagnosis"].notna() & ~has_reached(cohort.table, end_stage)
+    checked &= ~table[["subject"]].assign(turn=turn, checked=checked).duplicated()
+    rows["checks"] = _count_ahead(table, checked, horizon_years)
+
+    def keep(step: str, wanted: pd.Series) -> None:
+        flow.keep(step, wanted[flow.visits.index])
+
+    keep("With an age and a diagnosis", table[["age", "diagnosis"]].notna().all(axis="columns"))
+    keep(f"Not yet at {end_stage}", ~has_reached(table, end_stage))
+    keep("With a later diagnosis, or news of life or death", rows["time"] > 0)
+    keep("The first of its year", ~flow.visits[["subject"]].assign(turn=turn).duplicated())
+    rows = weigh(rows.loc[flow.visits.index], horizon_years)
+    scored = scorable(rows, horizon_years)
     return rows.assign(scored=scored, weight=rows["weight"] * scored)
 
 
-def scorable(landmarks: pd.DataFrame, horizon_years: float) -> pd.DataFrame:
-    """Keep the strata in which people could be followed to the horizon, and `weigh` them.
+def scorable(landmarks: pd.DataFrame, horizon_years: float) -> pd.Series:
+    """Flag the rows of strata in which people could be followed to the horizon.
 
     The others would supply cases and no controls, so that being late in the study looked like risk.
     """
@@ -115,17 +189,17 @@ def scorable(landmarks: pd.DataFrame, horizon_years: float) -> pd.DataFrame:
         stratum
         for stratum, own in landmarks.groupby("stratum")
         if own["subject"].nunique() >= MIN_STRATUM
-        and still_followed(own["time"].to_numpy(), own["event"].to_numpy(), horizon_years)
-        >= MIN_FOLLOWED
+        and own["time"].max() >= horizon_years
+        and still_followed(own["time"].to_numpy(), _ended(own), horizon_years) >= MIN_FOLLOWED
     ]
-    return weigh(landmarks[landmarks["stratum"].isin(kept)], horizon_years)
+    return landmarks["stratum"].isin(kept)
 
 
 def count_people(outcomes: pd.DataFrame) -> tuple[int, int]:
-    """Count the people who are a case at some landmark, and those who are a control at one."""
+    """Count the people who are probably a case at some landmark, and probably a control at one."""
     known = outcomes[outcomes["weight"] > 0]
-    cases, controls = (known["subject"][known["case"] == side].nunique() for side in (True, False))
-    return cases, controls
+    case = known["case"] > 0.5
+    return known["subject"][case].nunique(), known["subject"][~case].nunique()
 
 
 def can_forecast(outcomes: pd.DataFrame) -> bool:
@@ -143,8 +217,8 @@ def risk_group_curves(
 ) -> pd.DataFrame:
     """Give Kaplan-Meier curves for thirds of `risk`, from each person's first landmark.
 
-    Returns `group`, `years`, the `share` still free of the end stage with Greenwood's `low` and
-    `high`, the `people` still followed and the `cases` so far.
+    Returns `group`, `years`, the `share` not yet diagnosed with Greenwood's `low` and `high`, the
+    `people` still followed and the `cases` so far. Death counts as leaving.
     """
     from statsmodels.duration.survfunc import SurvfuncRight
 
@@ -153,8 +227,9 @@ def risk_group_curves(
     third = pd.qcut(risk[first.index].rank(method="first"), 3, labels=names)
     years, curves = np.linspace(0, horizon_years, n_points), []
     for name, rows in first.groupby(third):
+        time = rows["time"].where(rows["event"], rows.get("free", rows["time"]))
         with np.errstate(divide="ignore", invalid="ignore"):  # a curve at zero has no error
-            fit = SurvfuncRight(rows["time"], rows["event"].astype(int))
+            fit = SurvfuncRight(time, rows["event"].astype(int))
         step = np.searchsorted(fit.surv_times, years, side="right")
         share, error = np.r_[1, fit.surv_prob][step], np.r_[0, fit.surv_prob_se][step]
         curve = {
@@ -164,15 +239,30 @@ def risk_group_curves(
             "low": np.fmax(share - Z * error, 0),
             "high": np.minimum(share + Z * np.nan_to_num(error), 1),
             "cases": np.r_[0, fit.n_events.cumsum()][step].astype(int),
-            "people": (rows["time"].to_numpy() >= years[:, None]).sum(axis=1),
+            "people": (time.to_numpy() >= years[:, None]).sum(axis=1),
         }
         curves.append(pd.DataFrame(curve))
     return pd.concat(curves, ignore_index=True).query("people > 0")
 
 
-def meaning(end_stage: str, horizon_years: float) -> str:
-    """Say what a forecast is the chance of, for the pages of a saved map."""
+def in_coarse_steps(curves: pd.DataFrame, *, cases: int = 5) -> pd.DataFrame:
+    """Keep only the points of `risk_group_curves` that lie this many diagnoses apart."""
+    kept = []
+    for _, curve in curves[curves["people"] >= cases].groupby("group"):
+        so_far = -cases
+        for row, count in curve["cases"].items():
+            if count >= so_far + cases:
+                kept.append(row)
+                so_far = count
+    return curves.loc[sorted(kept)].drop(columns="cases")
+
+
+def meaning(end_stage: str, horizon_years: float, *, deaths: bool) -> str:
+    """Say what a forecast is the chance of."""
+    chance = f"the chance of developing {or_worse(end_stage)} within {horizon_years:g} years"
+    if deaths:
+        return f"{chance}, allowing that death may come first"
     return (
-        f"the chance of a first diagnosis of {or_worse(end_stage)} within {horizon_years:g} years "
-        "of the scan, for someone who lives that long"
+        f"{chance} if nobody died meanwhile. No deaths were recorded, so people who died count as "
+        "having left, and as being no different from those who stayed"
     )

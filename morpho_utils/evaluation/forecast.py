@@ -11,14 +11,14 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import GroupKFold
 from threadpoolctl import threadpool_limits
 
-from morpho_utils.data.selection import first_visits
-from morpho_utils.evaluation.follow_up import can_forecast, scorable
+from morpho_utils.data.selection import first_visits, has_reached, person_weights
+from morpho_utils.evaluation.follow_up import can_forecast, scorable, weigh
 from morpho_utils.evaluation.splits import person_folds
 from morpho_utils.methods.atlas import history, to_paths
 from morpho_utils.methods.clusters import SameSizeKMeans
 from morpho_utils.methods.landmark_atlas import LandmarkAtlas
 from morpho_utils.methods.normative import MIN_PEOPLE, NormativeScores, SiteOffsets
-from morpho_utils.methods.survival import HazardModel, has_reached
+from morpho_utils.methods.survival import HazardModel
 from morpho_utils.methods.umap_map import PCAMap, UMAPMap
 
 N_FOLDS = 5
@@ -67,10 +67,11 @@ def fit_space(visits: pd.DataFrame, norms: NormativeScores, umap: UMAPMap) -> Sp
     return Space(sites, norms, fitted, PCAMap().fit(z, one["age"]))
 
 
-def folds_of_people(visits: pd.DataFrame, end_stage: str, *, random_state: int = 0) -> pd.Series:
+def folds_of_people(
+    visits: pd.DataFrame, landmarks: pd.DataFrame, *, random_state: int = 0
+) -> pd.Series:
     """Number each visit by its person's fold, spreading those who convert evenly."""
-    reached = has_reached(visits, end_stage).groupby(visits["subject"])
-    course = reached.transform("first").astype(int) + reached.transform("last")
+    course = visits["subject"].map(landmarks.groupby("subject")["event"].max() + 1).fillna(0)
     fold = pd.Series(0, index=visits.index, name="fold")
     splits = person_folds(course, visits["subject"], n_splits=N_FOLDS, random_state=random_state)
     for number, (_, held) in enumerate(splits):
@@ -132,17 +133,17 @@ class AtlasForecast(BaseEstimator):
         self.horizon_years = horizon_years
         self.random_state = random_state
 
-    @staticmethod
-    def _paths(visits: pd.DataFrame, clusters: SameSizeKMeans) -> np.ndarray:
-        steps = history(visits["subject"], 3, years=visits["years"])
+    def _paths(self, visits: pd.DataFrame, clusters: SameSizeKMeans) -> np.ndarray:
+        steps = history(visits["subject"], max(self.lengths), years=visits["years"])
         return to_paths(steps, clusters.predict(visits[["x", "y"]].to_numpy()))
 
     def fit(self, visits: pd.DataFrame, outcomes: pd.DataFrame) -> Self:
         """Fit as `HazardModel` does. Censoring weights are estimated from these outcomes alone."""
-        outcomes = scorable(outcomes, self.horizon_years)
+        outcomes = weigh(outcomes, self.horizon_years)[scorable(outcomes, self.horizon_years)]
         rows = visits.index.get_indexer(outcomes.index)
-        y, weight = outcomes["case"].to_numpy(), outcomes["weight"].to_numpy()
         person = pd.factorize(outcomes["subject"])[0]
+        y = outcomes["case"].to_numpy()
+        weight = outcomes["weight"].to_numpy() * person_weights(person)
         folds = list(GroupKFold(3).split(rows, groups=person))
         trials = []
         for n_clusters in self.n_clusters:

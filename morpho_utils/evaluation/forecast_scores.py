@@ -1,17 +1,11 @@
 """Score cross-validated forecasts under censoring, with intervals from resampling people.
 
-Every function takes `outcomes`, with `subject`, `case`, `weight` and `fold`, and risks on an index
-that covers it.
-
-Two things keep data without signal at chance. An AUC compares only rows of one fold: a fold with
-more cases was forecast by a model that saw fewer, so pooling pulls the AUC below a half. And
-intervals are widened by `WIDEN`. Resampling fixed forecasts misses that each pair of people meets
-twice, once with either as the teacher, which doubles the variance when there is nothing to learn.
-Where there is much to learn, the wider interval is conservative.
+Every function takes `outcomes` from `follow_up.weigh`, with a `fold`, and risks on an index that
+covers it. A row whose onset was not seen counts partly as a case and partly as a control.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,121 +13,120 @@ from scipy.special import expit, logit
 
 from morpho_utils.evaluation import metrics
 from morpho_utils.evaluation.metrics import Estimate, Statistic
-
-WIDEN = 2**0.5
-UNIT, POSITIVE, ANY = (0, 1), (0, np.inf), (-np.inf, np.inf)
+from morpho_utils.evaluation.onset import Onsets
 
 
-def _known(outcomes: pd.DataFrame) -> pd.DataFrame:
-    return outcomes[outcomes["weight"] > 0]
+class Scores:
+    """The scores of one forecast. Each is an `Estimate`."""
 
+    def __init__(self, outcomes: pd.DataFrame, risk: pd.Series) -> None:
+        self.people, self.fold = outcomes["subject"].to_numpy(), outcomes["fold"].to_numpy()
+        self.weight, self.risk = outcomes["weight"].to_numpy(), risk[outcomes.index].to_numpy()
+        self.logit = logit(np.clip(self.risk, 1e-4, 1 - 1e-4))
+        self.onsets = Onsets(outcomes, outcomes["horizon"].iloc[0], self.logit)
 
-def _arrays(outcomes: pd.DataFrame, risk: pd.Series) -> tuple[np.ndarray, ...]:
-    known = _known(outcomes)
-    return known["case"].to_numpy(bool), known["weight"].to_numpy(), risk[known.index].to_numpy()
+    def _estimate(self, statistic: Statistic, low: float = 0, high: float = 1) -> Estimate:
+        return metrics.widened(metrics.bootstrap(statistic, self.people), (low, high))
 
+    def _cases(self, draws: np.ndarray) -> np.ndarray:
+        return draws * self.weight * self.onsets.resampled(draws)
 
-def widened(plain: Estimate, limits: Sequence[float] = UNIT) -> Estimate:
-    """Widen the interval of a cross-validated score, within the score's limits."""
-    ends = plain.value + WIDEN * (np.array([plain.low, plain.high]) - plain.value)
-    low, high = np.clip(ends, limits[0], limits[1]).tolist()
-    return replace(plain, low=low, high=high)
+    def _auc(self) -> Statistic:
+        chance, known = self.onsets.chance, self.weight > 0
+        controls, cases = np.flatnonzero(known & (chance < 1)), np.flatnonzero(known & (chance > 0))
+        rows = np.r_[controls, cases]
+        is_case = np.arange(len(rows)) >= len(controls)
+        area = metrics.auc_statistic(is_case, self.risk[rows], self.fold[rows])
 
+        def statistic(draws: np.ndarray) -> np.ndarray:
+            ill = self._cases(draws)
+            return area(np.hstack([(draws * self.weight - ill)[:, controls], ill[:, cases]]))
 
-def _estimate(statistic: Statistic, outcomes: pd.DataFrame, limits: Sequence[float]) -> Estimate:
-    plain = metrics.bootstrap(statistic, _known(outcomes)["subject"])
-    return replace(widened(plain, limits), people=outcomes["subject"].nunique())
+        return statistic
 
+    def auc(self) -> Estimate:
+        """Estimate the cumulative/dynamic AUC: the chance that a case outranks a control."""
+        return self._estimate(self._auc())
 
-def _auc(outcomes: pd.DataFrame, risk: pd.Series) -> Statistic:
-    case, weight, score = _arrays(outcomes, risk)
-    folds = [
-        (rows, metrics.auc_statistic(case[rows], score[rows]))
-        for rows in _known(outcomes).groupby("fold").indices.values()
-    ]
+    def gain_over(self, rival: "Scores") -> Estimate:
+        """Estimate this AUC minus a rival's, with both scored on the same draws of people."""
+        one, other = self._auc(), rival._auc()
+        return self._estimate(lambda draws: one(draws) - other(draws), low=-1)
 
-    def statistic(draws: np.ndarray) -> np.ndarray:
-        wins, total = np.zeros((2, len(draws)))
-        for rows, fold_auc in folds:
-            weights = draws[:, rows] * weight[rows]
-            pairs = (weights @ case[rows]) * (weights @ ~case[rows])
-            wins += np.nan_to_num(fold_auc(weights)) * pairs
-            total += pairs
-        return wins / total
+    def error_ratio(self, rival: "Scores") -> Estimate:
+        """Estimate this forecast's error, 1 - AUC, as a share of a rival's."""
+        one, other = self._auc(), rival._auc()
+        return self._estimate(lambda draws: (1 - one(draws)) / (1 - other(draws)), high=np.inf)
 
-    return statistic
+    def brier(self) -> Estimate:
+        """Estimate the Brier score: the weighted mean squared error of the risks."""
+        if_well, extra_if_ill = self.weight * self.risk**2, 1 - 2 * self.risk
+        return self._estimate(
+            lambda draws: (
+                (draws @ if_well + self._cases(draws) @ extra_if_ill) / (draws @ self.weight)
+            )
+        )
+
+    def observed(self, rows: np.ndarray | None = None) -> Estimate:
+        """Estimate the share of some rows, by default all, who fell ill by the horizon."""
+        own = np.ones(len(self.risk), bool) if rows is None else rows
+        found = metrics.bootstrap(
+            lambda draws: self._cases(draws) @ own / (draws @ (self.weight * own)), self.people
+        )
+        case = self.onsets.chance > 0.5
+        fewest = min(len(set(self.people[own & side])) for side in (case, ~case))
+        people = len(set(self.people[own]))
+        return Estimate(found.value, found.low, found.high, people, fewest=fewest or None)
+
+    def observed_over_expected(self) -> Estimate:
+        """Estimate the share who fell ill, over the mean risk. One is calibrated."""
+        expected = self.weight * self.risk
+        return metrics.bootstrap(lambda d: self._cases(d).sum(axis=1) / (d @ expected), self.people)
+
+    def calibration_slope(self) -> Estimate:
+        """Regress the outcome on the logit of the risk. Under one, the risks are too extreme."""
+        powers = (self.logit - self.logit.mean())[:, None] ** np.arange(3)
+
+        def newton(draws: np.ndarray, coef: np.ndarray, n_steps: int) -> np.ndarray:
+            weights, cases = draws * self.weight, self._cases(draws)
+            for _ in range(n_steps):  # weighted logistic regressions, for all draws at once
+                fitted = expit(coef @ powers[:, :2].T)
+                score = (cases - weights * fitted) @ powers[:, :2]
+                curvature = ((weights * fitted * (1 - fitted)) @ powers)[:, [[0, 1], [1, 2]]]
+                coef = coef + (np.linalg.pinv(curvature) @ score[..., None])[..., 0]
+            return coef
+
+        start = newton(np.ones((1, len(powers))), np.zeros((1, 2)), 25)
+        return self._estimate(lambda draws: newton(draws, start, 4)[:, 1], -np.inf, np.inf)
+
+    def calibration(self, groups: pd.Series | None = None) -> pd.DataFrame:
+        """For each `group`, by default each fifth by risk: the mean `forecast`, and the `observed`
+        share with its interval."""
+        fifths = np.ceil(5 * pd.Series(self.risk).rank(pct=True))
+        labels, points = np.asarray(fifths if groups is None else groups), []
+        for label in np.unique(labels[self.weight > 0]):
+            rows = labels == label
+            forecast = np.average(self.risk[rows], weights=self.weight[rows])
+            points.append({"group": label, "forecast": forecast, **self.observed(rows).row()})
+        return pd.DataFrame(points).rename(columns={"value": "observed"})
 
 
 def auc(outcomes: pd.DataFrame, risk: pd.Series) -> Estimate:
-    """Estimate the cumulative/dynamic AUC: the chance that a case outranks a control."""
-    return _estimate(_auc(outcomes, risk), outcomes, UNIT)
+    """Estimate one forecast's AUC."""
+    return Scores(outcomes, risk).auc()
 
 
-def auc_difference(outcomes: pd.DataFrame, first: pd.Series, second: pd.Series) -> Estimate:
-    """Estimate AUC(first) - AUC(second), with both scored on the same draws of people."""
-    one, other = _auc(outcomes, first), _auc(outcomes, second)
-    return _estimate(lambda draws: one(draws) - other(draws), outcomes, (-1, 1))
+def score_all(outcomes: pd.DataFrame, risks: pd.DataFrame) -> dict[str, Scores]:
+    """Prepare the scores of each column of `risks`."""
+    return {name: Scores(outcomes, risks[name]) for name in risks}
 
 
-def error_ratio(outcomes: pd.DataFrame, first: pd.Series, second: pd.Series) -> Estimate:
-    """Estimate the first's error, 1 - AUC, as a share of the second's."""
-    one, other = _auc(outcomes, first), _auc(outcomes, second)
-    return _estimate(lambda draws: (1 - one(draws)) / (1 - other(draws)), outcomes, POSITIVE)
-
-
-def brier(outcomes: pd.DataFrame, risk: pd.Series) -> Estimate:
-    """Estimate the Brier score: the weighted mean squared error of the risks."""
-    case, weight, p = _arrays(outcomes, risk)
-    loss = weight * (case - p) ** 2
-    return _estimate(lambda draws: draws @ loss / (draws @ weight), outcomes, UNIT)
-
-
-def observed_over_expected(outcomes: pd.DataFrame, risk: pd.Series) -> Estimate:
-    """Estimate the share who reached the end stage, over the mean risk. One is calibrated."""
-    case, weight, p = _arrays(outcomes, risk)
-    return _estimate(lambda d: d @ (weight * case) / (d @ (weight * p)), outcomes, POSITIVE)
-
-
-def calibration_slope(outcomes: pd.DataFrame, risk: pd.Series) -> Estimate:
-    """Regress the outcome on the logit of the risk. Under one, the risks are too extreme."""
-    case, weight, p = _arrays(outcomes, risk)
-    x = logit(np.clip(p, 1e-4, 1 - 1e-4))
-    powers = (x - x.mean())[:, None] ** np.arange(3)
-
-    def newton(weights: np.ndarray, coef: np.ndarray, n_steps: int) -> np.ndarray:
-        for _ in range(n_steps):  # weighted logistic regressions, for all draws at once
-            fitted = expit(coef @ powers[:, :2].T)
-            score = (weights * (case - fitted)) @ powers[:, :2]
-            curvature = ((weights * fitted * (1 - fitted)) @ powers)[:, [[0, 1], [1, 2]]]
-            coef = coef + (np.linalg.pinv(curvature) @ score[..., None])[..., 0]
-        return coef
-
-    start = newton(weight[None], np.zeros((1, 2)), 25)
-    return _estimate(lambda draws: newton(draws * weight, start, 4)[:, 1], outcomes, ANY)
-
-
-def _observed(outcomes: pd.DataFrame) -> Estimate:
-    case, weight, _ = _arrays(outcomes, outcomes["weight"])
-    return _estimate(lambda draws: draws @ (weight * case) / (draws @ weight), outcomes, UNIT)
-
-
-def calibration_curve(outcomes: pd.DataFrame, risk: pd.Series, n_bins: int = 5) -> pd.DataFrame:
-    """For equal groups by risk: the mean `forecast`, and the `observed` share with its interval."""
-    risk, points = risk[outcomes.index], []
-    for _, rows in outcomes.groupby(np.ceil(n_bins * risk.rank(pct=True))):
-        if rows["weight"].any():
-            forecast = np.average(risk[rows.index], weights=rows["weight"])
-            points.append({"forecast": forecast, **vars(_observed(rows))})
-    return pd.DataFrame(points).rename(columns={"value": "observed"})
-
-
-def compare(outcomes: pd.DataFrame, risks: pd.DataFrame, against: str) -> dict[str, dict]:
-    """Give each column of `risks` its `auc` and `brier`, and the `gain` in AUC of `against`."""
-    rivals = risks.columns.drop(against)
+def compare(scores: Mapping[str, Scores], against: str) -> dict[str, dict[str, Any]]:
+    """Give each forecast its `auc` and `brier`, and the `gain` in AUC of `against` over it."""
     return {
-        "auc": {name: auc(outcomes, risks[name]) for name in risks},
-        "brier": {name: brier(outcomes, risks[name]) for name in risks},
-        "gain": {name: auc_difference(outcomes, risks[against], risks[name]) for name in rivals},
+        "auc": {name: one.auc() for name, one in scores.items()},
+        "brier": {name: one.brier() for name, one in scores.items()},
+        "gain": {n: scores[against].gain_over(one) for n, one in scores.items() if n != against},
     }
 
 
@@ -142,15 +135,18 @@ def by_lead_time(
 ) -> pd.DataFrame:
     """Score cases by how long before their diagnosis the forecast was made.
 
-    The controls are the same throughout: those free of the end stage at the horizon. `onsets` has
-    the `subject` and `fold` of the visits of diagnosis themselves, a lead of zero. A year of lead
-    with under ten people is left out, and `people` counts the cases.
+    Only those seen ill or seen well by the horizon count, and the controls are the same throughout.
+    `onsets` has the `subject` and `fold` of the visits of diagnosis themselves, a lead of zero. A
+    year of lead with under ten people is left out, and `people` counts the cases.
     """
-    cases, controls = outcomes[outcomes["case"]], outcomes[~outcomes["case"]]
-    cases = pd.concat([onsets.assign(time=0.0, case=True, weight=1.0), cases])
+    seen = outcomes[["subject", "fold", "time", "event", "weight", "horizon"]]
+    cases, controls = seen[outcomes["case"] == 1], seen[outcomes["case"] == 0]
+    cases = pd.concat(
+        [onsets.assign(time=0.0, event=True, weight=1.0, horizon=horizon_years), cases]
+    )
     year = cases["time"].round().clip(1, np.ceil(horizon_years)).where(cases["time"] > 0, 0)
     points = [
-        vars(auc(pd.concat([own, controls]), risks[name]))
+        auc(pd.concat([own, controls]), risks[name]).row()
         | {"model": name, "lead": own["time"].mean(), "people": own["subject"].nunique()}
         for name in risks
         for _, own in cases.groupby(year)

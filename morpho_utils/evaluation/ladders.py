@@ -15,7 +15,7 @@ from morpho_utils.errors import MorphoError
 from morpho_utils.evaluation import follow_up, forecast, forecast_scores, metrics
 from morpho_utils.evaluation.atlas_validation import held_out_risk
 from morpho_utils.evaluation.metrics import Estimate
-from morpho_utils.evaluation.splits import person_folds, three_way_split
+from morpho_utils.evaluation.splits import three_way_split
 from morpho_utils.evaluation.template_validation import AS_PUBLISHED, held_out_scores, template_data
 from morpho_utils.methods.normative import NormativeScores
 from morpho_utils.methods.survival import HazardModel
@@ -29,13 +29,13 @@ Rung = tuple[str, str, Estimate, float]
 def ladder_table(rungs: list[Rung]) -> pd.DataFrame:
     """Lay out steps, each a name, a protocol, a score and the score of guessing."""
     return pd.DataFrame(
-        {"step": step, "protocol": protocol, **vars(score), "chance": chance}
+        {"step": step, "protocol": protocol, **score.row(), "chance": chance}
         for step, protocol, score, chance in rungs
     )
 
 
 def _uncensored(rows: pd.DataFrame, risk: pd.Series) -> Estimate:
-    return forecast_scores.auc(rows.assign(weight=1.0), risk)
+    return metrics.auc(rows["case"], risk[rows.index], groups=rows["subject"], folds=rows["fold"])
 
 
 def _last_scans(
@@ -86,15 +86,15 @@ def atlas_ladder(
     placed = pd.DataFrame(space.transform(z.transform(scored)), scored.index, ["x", "y"])
     once = _last_scans(scans, [placed.assign(held_out=role == "test")], paper.n_clusters[0], seed)
 
-    fold = forecast.folds_of_people(visits, end, random_state=seed)
+    landmarks = follow_up.landmarks(cohort, flow, end_stage=end, horizon_years=horizon)
+    fold = forecast.folds_of_people(visits, landmarks, random_state=seed)
     maps = cache.cached(forecast.fold_maps)(visits, fold, norms, umap)
     everyone = _last_scans(scans, maps, paper.n_clusters[0], seed)
     steps = [
         ("Last scans of a 10% test set", PUBLISHED, metrics.auc(once["case"], once["risk"])),
         ("Map one scan each; test everyone", PARTLY, _uncensored(everyone, everyone["risk"])),
     ]
-    landmarks = follow_up.landmarks(cohort, flow, end_stage=end, horizon_years=horizon).join(fold)
-    landmarks = landmarks[landmarks["diagnosis"] == start_stage]
+    landmarks = landmarks[landmarks["diagnosis"] == start_stage].join(fold)
     outcomes = landmarks[landmarks["scored"]]
     if follow_up.can_forecast(outcomes):
         models = forecast.rivals(maps[0], model, paper)
@@ -102,12 +102,14 @@ def atlas_ladder(
         models = {n: models[n] for n in ("Paper's atlas", "Shrunken atlas", "Map", *baselines)}
         validate = cache.cached(forecast.cross_validate)
         risks = validate(models, maps, landmarks)
-        stable = outcomes.assign(time=outcomes["time"].where(outcomes["event"], horizon))
+        stable = outcomes[["subject", "event", "stratum", "fold"]]
+        stable = stable.assign(time=outcomes["time"].where(outcomes["event"], horizon))
+        stable = follow_up.weigh(stable, horizon)
         naive = validate({"atlas": paper}, maps, stable)["atlas"]
         aucs = {name: cache.cached(forecast_scores.auc)(outcomes, risks[name]) for name in risks}
         steps += [
-            (f"Forecast {horizon:g} years ahead", PARTLY, _uncensored(outcomes, naive)),
-            ("Stop calling drop-outs stable", SOUND, aucs["Paper's atlas"]),
+            (f"Forecast {horizon:g} years ahead", PARTLY, _uncensored(stable, naive)),
+            ("Allow for drop-out and unseen onset", SOUND, aucs["Paper's atlas"]),
             ("Shrink thin paths", SOUND, aucs["Shrunken atlas"]),
             ("Use the survival model", SOUND, aucs["Map"]),
             *((name, BASELINE, aucs[name]) for name in baselines),
@@ -125,10 +127,8 @@ def template_ladder(
     """
     data = template_data(cohort, end_stage=end_stage, min_age=min_age)
     scans = data.scans
-    first, later = (scans[scans["role"] == role] for role in ("first", "later"))
+    later = scans[scans["role"] == "later"]
     followed = min(follow_up.count_people(later.assign(weight=1))) >= follow_up.MIN_EVENTS
-    folds = person_folds(first["case"], n_splits=forecast.N_FOLDS, random_state=random_state)
-    fold = {who: k for k, (_, held) in enumerate(folds) for who in first["subject"].iloc[held]}
 
     def score(**protocol: Any) -> pd.DataFrame:
         protocol = {"models": ["lle"]} | protocol | ({} if data.has_head_size else {"icv": "none"})
@@ -140,7 +140,7 @@ def template_ladder(
             random_state=random_state,
             **protocol,
         )
-        return scores.assign(fold=scores["subject"].map(fold), age=scans["age"])
+        return scores.assign(age=scans["age"])
 
     steps = []
     if followed:

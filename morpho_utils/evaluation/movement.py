@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
+from morpho_utils.data.selection import within_fair_share
 from morpho_utils.evaluation.metrics import Estimate
 
 RESCAN_YEARS, FOLLOWED_YEARS = 0.25, 0.5
@@ -76,7 +77,8 @@ def scan_noise(scans: pd.DataFrame) -> tuple[np.ndarray | None, str]:
     each person's straight line stands in, which also counts any real change of pace.
     """
     steps = scans.groupby("subject")[["years", "x", "y"]].diff()
-    rescans = steps.loc[steps["years"] < RESCAN_YEARS, ["x", "y"]].to_numpy()
+    soon = steps["years"] < RESCAN_YEARS
+    rescans = steps.loc[soon, ["x", "y"]].to_numpy()[within_fair_share(scans["subject"][soon])]
     if len(rescans) >= 5:
         return np.sqrt((rescans**2).mean(axis=0) / 2), f"{len(rescans)} rescans within three months"
     followed = scans[scans.groupby("subject")["years"].transform("size") >= 3]

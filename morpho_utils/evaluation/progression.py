@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from morpho_utils.data.cohort import Cohort
+from morpho_utils.data.selection import last_diagnoses
 from morpho_utils.evaluation.movement import FOLLOWED_YEARS, rates, scan_noise
 
 
@@ -40,13 +42,15 @@ def readings(scans: pd.DataFrame, template_x: ArrayLike) -> pd.DataFrame:
     ).reset_index()
 
 
-def outcomes(scans: pd.DataFrame, start: str, end: str) -> pd.Series:
+def outcomes(scans: pd.DataFrame, cohort: Cohort, start: str, end: str) -> pd.Series:
     """Label each person who starts at stage `start`, and is diagnosed again six months on or later.
 
-    A "Converter" is at `end` or worse at their last diagnosis; the rest are "Stable".
+    A "Converter" is at `end` or worse at their last diagnosis, with or without a scan. The rest are
+    "Stable".
     """
-    known = scans.dropna(subset="diagnosis").groupby("subject", sort=False)[["diagnosis", "years"]]
-    first, last = known.first(), known.last()
+    first = scans.dropna(subset="diagnosis").groupby("subject", sort=False)[["diagnosis", "years"]]
+    first = first.first()
+    last = last_diagnoses(cohort).reindex(first.index)
     eligible = (first["diagnosis"] == start) & (last["years"] - first["years"] >= FOLLOWED_YEARS)
     return (last["diagnosis"] >= end)[eligible].map({True: "Converter", False: "Stable"})
 

@@ -5,7 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import nnls
+from scipy.special import stdtrit
 
+from morpho_utils.data.cohort import Cohort
+from morpho_utils.data.selection import MIN_PER_GROUP, Flow, last_diagnoses
 from morpho_utils.evaluation.movement import rates
 
 STAGE_WORDS = {"CN": "no impairment", "MCI": "mild impairment", "Dementia": "dementia"}
@@ -17,13 +21,13 @@ class Compass(NamedTuple):
     Attributes
     ----------
     typical : mapping of diagnosis to (x, y), mildest first
-    noise : (x, y) standard deviation of one scan, or None where it is unknown
     template_x : the template's positions on axis 0, sorted
+    stable : what `stable_pace` found, or None
     """
 
     typical: Mapping[str, np.ndarray]
-    noise: np.ndarray | None
     template_x: np.ndarray
+    stable: Mapping[str, float] | None
 
     def course(self) -> tuple[np.ndarray, str, str, str]:
         """Give the vector that counts as 100%, its name, and words for its two directions."""
@@ -35,44 +39,106 @@ class Compass(NamedTuple):
         span = f"the distance between the typical places for {mild} and {severe}"
         return end - start, span, f"towards the {severe} side", f"away from the {severe} side"
 
-    def location(self, x: float, y: float) -> str:
+    def speeds(self, scans: pd.DataFrame) -> pd.DataFrame:
+        """Give each person's yearly share of the `course` as `speed`, with their mean `age`.
+
+        `doubt` is the variance of that speed if one scan's were one: high for a short follow-up.
+        """
+        course = self.course()[0]
+        moves = rates(scans.assign(x=scans[["x", "y"]] @ course / (course @ course)), 1 / 1.96)
+        age = scans.groupby("subject")["age"].mean()
+        return pd.DataFrame({"speed": moves["rate"], "doubt": moves["margin"] ** 2, "age": age})
+
+    def location(self, x: float) -> str:
         """Say where a scan is."""
         share = np.searchsorted(self.template_x, x) / len(self.template_x)
-        words = f"The latest scan lies to the right of {share:.0%} of the map's own scans."
-        if len(self.typical) < 2:
-            return words
-        nearest = min(self.typical, key=lambda stage: np.hypot(*(self.typical[stage] - (x, y))))
-        return f"{words} It is nearest to the typical place for {STAGE_WORDS[nearest]}."
+        return f"The latest scan lies to the right of {share:.0%} of the map's own scans."
 
-    def movement(self, speed: float, margin: float) -> tuple[str, str]:
-        """Put a yearly share of the `course` into words, as a direction and a rate."""
+    def movement(self, speed: float, doubt: float, age: float) -> tuple[str, str]:
+        """Put one row of `speeds` into words, as a direction and a rate."""
         if np.isnan(speed):
             return ("Unknown: it takes two sound scans, at least six months apart.",) * 2
         _, span, forward, backward = self.course()
-        moving = f"Moving {forward if speed > 0 else backward}"
         rate = f"{speed:+z.0%} a year, where 100% is {span}."
-        if np.isnan(margin):
-            return f"{moving}. This map has no measure of scan noise, which may be the cause.", rate
-        rate += f" Scan noise alone could give ±{margin:.0%}."
-        if abs(speed) > margin:
-            return f"{moving}, by more than scan noise would explain.", rate
-        return "No movement beyond what scan noise would explain.", rate
+        if (stable := self.stable) is None:
+            return "Unknown: this map has too few stable people to compare the rate with.", rate
+        usual = stable["speed"] + stable["per_year"] * (age - stable["age"])
+        margin = np.sqrt(stable["between"] + stable["within"] * doubt)
+        rate += (
+            f" Of stable people this age, followed as long, 95% show {usual - margin:+z.0%} to "
+            f"{usual + margin:+z.0%}."
+        )
+        if speed > max(usual + margin, 0):
+            return f"Moving {forward}, faster than stable people of this age.", rate
+        if speed < min(usual - margin, 0):
+            return f"Moving {backward}, unlike stable people of this age. Check the scans.", rate
+        return "No movement beyond what stable people of this age show.", rate
 
 
-def read_people(positions: pd.DataFrame, compass: Compass) -> pd.DataFrame:
+def stable_pace(scans: pd.DataFrame, cohort: Cohort, compass: Compass) -> dict[str, float] | None:
+    """Learn how fast people move who were never impaired, or None if under ten were followed.
+
+    Returns their mean `speed` at their mean `age`, its rise `per_year` of age, and the square of
+    the margin that holds 95% of them, as `between + within * doubt`.
+    """
+    table = cohort.table
+    impaired = table["subject"][table["diagnosis"] > "CN"]
+    moves = compass.speeds(scans[~scans["subject"].isin(impaired)]).dropna()
+    if len(moves) < MIN_PER_GROUP:
+        return None
+    speed, doubt, age = moves.to_numpy().T
+    design = np.column_stack([np.ones(len(age)), age - age.mean()])
+    sources, sd = np.column_stack([np.ones(len(age)), doubt]), np.sqrt(doubt + np.median(doubt))
+    for _ in range(3):  # the line and the variance each weigh people by the last variance
+        line = np.linalg.lstsq(design / sd[:, None], speed / sd)[0]
+        residual = speed - design @ line
+        variance = nnls(sources / sd[:, None] ** 2, residual**2 / sd**2)[0] + 1e-12
+        sd = np.sqrt(sources @ variance)
+    reach = max(np.quantile(np.abs(residual / sd), 0.95), stdtrit(len(age) - 4, 0.975))
+    between, within = reach**2 * variance
+    fitted = {"speed": line[0], "age": age.mean(), "per_year": line[1]}
+    return fitted | {"between": between, "within": within}
+
+
+def _news(cohort: Cohort, latest: pd.DataFrame) -> list[str]:
+    """Say what was learnt of each person after their latest scan."""
+    last = last_diagnoses(cohort).reindex(latest["subject"])
+    died = cohort.details.reindex(columns=["death_age"])["death_age"]
+    died = died.groupby(cohort.table["subject"]).first()[latest["subject"]]
+    news = []
+    for scan, after, death in zip(latest.itertuples(), last.itertuples(), died, strict=True):
+        said, years = [], after.years - scan.years
+        if years > 0 and after.diagnosis != scan.diagnosis:
+            said.append(f"Diagnosed {after.diagnosis}, {years:.1f} years after the latest scan.")
+        if not np.isnan(death):
+            said.append(f"Died aged {np.floor(death):.0f}.")
+        news.append(" ".join(said))
+    return news
+
+
+def read_people(positions: pd.DataFrame, cohort: Cohort, compass: Compass) -> pd.DataFrame:
     """Give each person's latest row of `positions`, with their number of `scans`, their `speed`,
-    and their `location`, `direction` and `rate` in words."""
-    course = compass.course()[0]
-    along = course / (course @ course)
-    noise = None if compass.noise is None else float(np.hypot(*(compass.noise * along)))
+    and in words their `location`, `direction`, `rate` and any `news` since."""
     people = positions.drop_duplicates("subject", keep="last").reset_index(drop=True)
-    sound = positions[~positions["out_of_range"]]
-    moves = rates(sound.assign(x=sound[["x", "y"]] @ along), noise).reindex(people["subject"])
-    direction, rate = zip(*map(compass.movement, moves["rate"], moves["margin"]), strict=True)
+    moves = compass.speeds(positions[~positions["out_of_range"]]).reindex(people["subject"])
+    direction, rate = zip(*(compass.movement(*move) for move in moves.to_numpy(float)), strict=True)
     return people.assign(
         scans=people["subject"].map(positions["subject"].value_counts()),
-        speed=moves["rate"].to_numpy(),
-        location=list(map(compass.location, people["x"], people["y"])),
+        speed=moves["speed"].to_numpy(),
+        location=list(map(compass.location, people["x"])),
         direction=direction,
         rate=rate,
+        news=_news(cohort, people),
     )
+
+
+def not_placed(cohort: Cohort, flow: Flow) -> pd.DataFrame:
+    """List everyone in the files who has no visit left in a flow, as `subject` and `reason`."""
+    unread = cohort.excluded[~cohort.excluded["id"].isin(["", *cohort.table["subject"]])]
+    reasons = pd.concat(
+        [
+            "no visit passes the rule “" + flow.lost() + "”",
+            "left out on reading: " + unread.groupby("id")["reason"].last().astype("str"),
+        ]
+    )
+    return reasons.rename_axis("subject").reset_index(name="reason")

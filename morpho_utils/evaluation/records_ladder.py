@@ -1,7 +1,5 @@
 """The ladder for van der Haar 2023: an SVM reads diagnostic transitions from a t-SNE map."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import train_test_split
@@ -9,8 +7,8 @@ from sklearn.model_selection import train_test_split
 from morpho_utils import cache
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.evaluation import classification
-from morpho_utils.evaluation.forecast_scores import widened
 from morpho_utils.evaluation.ladders import BASELINE, PARTLY, PUBLISHED, SOUND, Rung, ladder_table
+from morpho_utils.evaluation.metrics import widened
 from morpho_utils.evaluation.splits import person_folds
 from morpho_utils.methods.records import RecordsTransformer, feature_blocks, transitions
 from morpho_utils.methods.tsne import TSNEMap
@@ -22,9 +20,7 @@ def some_people(cohort: Cohort, *, random_state: int = 0) -> Cohort:
     """Keep a random sample of whole people, with at most `MAX_VISITS` visits among them."""
     sizes = cohort.table["subject"].value_counts().sort_index()
     total = sizes.sample(frac=1, random_state=random_state).cumsum()
-    kept = cohort.table["subject"].isin(total.index[total <= MAX_VISITS])
-    table, details = (part[kept].reset_index(drop=True) for part in (cohort.table, cohort.details))
-    return replace(cohort, table=table, details=details, truth=None)
+    return cohort.take(cohort.table["subject"].isin(total.index[total <= MAX_VISITS]))
 
 
 def _text(labels: pd.Series) -> np.ndarray:

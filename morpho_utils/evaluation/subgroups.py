@@ -11,6 +11,7 @@ from sklearn.mixture import GaussianMixture
 
 from morpho_utils.cache import cached
 from morpho_utils.data.regions import thickness_features
+from morpho_utils.data.selection import diagnosis_at
 from morpho_utils.errors import MorphoError, suggest
 
 MIN_PEOPLE = 50
@@ -70,7 +71,7 @@ def index_visits(visits: pd.DataFrame, stage: str, columns: Sequence[str]) -> pd
     A column is dropped if it is often missing or if many people share one value, since either
     would make a cluster by itself. A person's visit counts only if it has all the rest.
     """
-    at_stage = visits[visits["diagnosis"] == stage]
+    at_stage = visits[diagnosis_at(visits, carry_years=0) == stage]
     if "qc" in visits:  # failed scans are outliers, and outliers make clusters too
         at_stage = at_stage[~at_stage["qc"].isin(["Fail"])]
     numeric = at_stage[list(columns)].select_dtypes("number").drop(columns="age", errors="ignore")

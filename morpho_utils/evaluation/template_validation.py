@@ -156,7 +156,7 @@ def held_out_scores(
     Returns
     -------
     DataFrame
-        The scored rows, on the index of `scans`: `subject`, `role`, `case` and each model's
+        The scored rows, on the index of `scans`: `subject`, `role`, `case`, `fold` and each model's
         probability. With "lle" and "full", `blended` mixes the neighbours' probabilities by LLE's
         weights. Where there are hippocampi, `hippocampus` is minus their volume, over head size
         unless `icv` is "none".
@@ -185,7 +185,7 @@ def held_out_scores(
             for train, held in folds
         )
     parts = []
-    for train, test in splits:
+    for fold, (train, test) in enumerate(splits):
         if test.empty:
             continue
         scaler, y = outside or screened(train), train["case"].to_numpy()
@@ -197,7 +197,7 @@ def held_out_scores(
         part = pd.DataFrame({m: p[len(y) :] for m, p in found.items()}, index=test.index)
         if "lle" in models and "full" in models:
             part["blended"] = lle.interpolate(new, found["full"][: len(y)])
-        parts.append(part)
+        parts.append(part.assign(fold=fold))
     scores = tested[["subject", "role", "case"]].join(pd.concat(parts))
     if (volume := hippocampal_volume(tested)) is not None:
         volume = volume if icv == "none" else volume / tested["eTIV"]
@@ -222,7 +222,20 @@ def roc_curves(scores: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(curves, ignore_index=True)
 
 
+def folds_of(scores: pd.DataFrame) -> pd.Series | None:
+    """Give the folds of `held_out_scores`, or None if they were not cross-validated."""
+    return scores["fold"] if scores["fold"].nunique() > 1 else None
+
+
 def aucs(scores: pd.DataFrame) -> dict[str, metrics.Estimate]:
-    """Estimate the AUC of each model in `held_out_scores`, resampling people."""
-    y, people = scores["case"], scores["subject"]
-    return {name: metrics.auc(y, scores[name], groups=people) for name in LABELS if name in scores}
+    """Estimate the AUC of each model in `held_out_scores`. The hippocampus was never trained."""
+    return {
+        name: metrics.auc(
+            scores["case"],
+            scores[name],
+            groups=scores["subject"],
+            folds=folds_of(scores) if name in MODELS else None,
+        )
+        for name in LABELS
+        if name in scores
+    }

@@ -1,29 +1,21 @@
 """Forecast the end stage from where a person is on a map and how they are moving."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
-from scipy.optimize import minimize
-from scipy.special import logsumexp, softmax
 from sklearn.base import BaseEstimator
 from sklearn.model_selection import GroupKFold
 from sklearn.utils.validation import check_is_fitted
 
-from morpho_utils.data.cohort import STAGES
+from morpho_utils.data.selection import has_reached, person_weights
 from morpho_utils.errors import MorphoError
 from morpho_utils.methods.atlas import ABSENT, history
+from morpho_utils.methods.illness_death import Course, IllnessDeath
 
 Z = 1.959964
 EVENTS_PER_PERIOD = 10
-
-
-def has_reached(visits: pd.DataFrame, stage: str) -> pd.Series:
-    """Flag each person's first row at `stage` or worse, and every row after it."""
-    there = visits["diagnosis"].isin(STAGES[STAGES.index(stage) :])
-    return there.groupby(visits["subject"].to_numpy()).cummax()
 
 
 def velocity(visits: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
@@ -43,54 +35,31 @@ def velocity(visits: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
     return (values - values[start]) / elapsed[:, None]
 
 
-def person_periods(time: ArrayLike, event: ArrayLike, edges: np.ndarray) -> pd.DataFrame:
-    """Split follow-up at `edges`, into one line for each period that a row entered event-free.
+def period_edges(n_cases: int, horizon_years: float) -> np.ndarray:
+    """Cut the horizon into equal periods: one a year at most, and as the cases allow."""
+    n_periods = int(np.clip(n_cases // EVENTS_PER_PERIOD, 1, np.ceil(horizon_years)))
+    return np.linspace(0, horizon_years, n_periods + 1)
 
-    Returns the `row`, the `period`, whether the `event` fell in it, and its `exposure`: the share
-    of the period that was watched, which is under one only where follow-up stopped inside it.
+
+def _cloglog_incidence(log_hazards: np.ndarray) -> np.ndarray:
+    """Give log(-log(1 - risk)) from each period's log cumulative hazards of onset and of death.
+
+    `log_hazards` is (1 or 2, n_rows, n_periods).
     """
-    time, event = np.asarray(time, dtype=float), np.asarray(event, dtype=bool)
-    row, period = np.nonzero(time[:, None] > edges[:-1])
-    happened = event[row] & (time[row] <= edges[period + 1])
-    watched = np.minimum((time[row] - edges[period]) / np.diff(edges)[period], 1)
-    exposure = np.where(happened, 1, watched)
-    return pd.DataFrame({"row": row, "period": period, "event": happened, "exposure": exposure})
-
-
-def _likelihood(X: np.ndarray, lines: pd.DataFrame) -> Any:
-    from statsmodels.genmod import families
-    from statsmodels.genmod.generalized_linear_model import GLM
-
-    return GLM(
-        lines["event"].to_numpy(float),
-        X,
-        family=families.Binomial(families.links.CLogLog()),
-        offset=np.log(lines["exposure"].to_numpy()),
-        hasconst=True,
-    )
-
-
-def _maximise(model: Any, ridge: np.ndarray, start: np.ndarray, tolerance: float) -> np.ndarray:
-    """Fit with a ridge penalty, as `GLM.fit_regularized` does but in far fewer steps.
-
-    The search runs in coordinates in which the likelihood is round at the start.
-    """
-    curvature = np.diag(ridge + 1e-6) - model.hessian(start, observed=False)
-    basis = np.linalg.inv(np.linalg.cholesky(curvature)).T
-
-    def loss(step: np.ndarray) -> tuple[float, np.ndarray]:
-        coef = start + basis @ step
-        return ridge @ coef**2 / 2 - model.loglike(coef), (ridge * coef - model.score(coef)) @ basis
-
-    options = {"gtol": tolerance, "ftol": 0}
-    return start + basis @ minimize(loss, 0 * start, jac=True, method="L-BFGS-B", options=options).x
+    hazards = np.exp(log_hazards.clip(-25, 3))
+    either = hazards.sum(axis=0)
+    leaves = np.exp(either - either.cumsum(axis=1)) * -np.expm1(-either)
+    risk = (leaves * hazards[0] / either).sum(axis=1)
+    return np.log(-np.log1p(-risk.clip(max=1 - 1e-12)))
 
 
 class HazardModel(BaseEstimator):
-    """A discrete-time proportional-hazards model of reaching the end stage within a horizon.
+    """A proportional-hazards model of reaching the end stage within a horizon.
 
-    It is a binomial GLM with a complementary log-log link and one intercept per period. Periods
-    hold equally many events, so none is empty; there are at most as many as years in the horizon.
+    Onset is taken to lie between the last visit free of the stage and the first with it. Where
+    deaths are given, this is an illness-death model and its risk is a cumulative incidence: the
+    chance of falling ill before the horizon and before dying. Hazards are constant within periods
+    of a year or more. Someone with far more rows than others is weighted down.
 
     Parameters
     ----------
@@ -109,9 +78,11 @@ class HazardModel(BaseEstimator):
     terms_ : list of str
     edges_ : array of shape (n_periods + 1,)
     coef_ : array of shape (n_periods + n_terms,)
-        The periods' intercepts, then the log hazard ratio per SD of each term.
+        The periods' log cumulative hazards of onset, then the log hazard ratio per SD of each term.
+    death_coef_ : array or None
+        The same for dying without the end stage, if any death was given.
     covariance_ : array
-        Of `coef_`, by the sandwich rule over people, since a person has many lines.
+        Of `coef_` and `death_coef_` together, by the sandwich rule over people.
     """
 
     def __init__(
@@ -141,9 +112,17 @@ class HazardModel(BaseEstimator):
         return np.nan_to_num((values - self.mean_) / self.scale_)
 
     def fit(self, visits: pd.DataFrame, outcomes: pd.DataFrame) -> Self:
-        """Fit to `outcomes`: `time` in years and `event`, for some rows of `visits`, by index.
+        """Fit to what followed some rows of `visits`.
 
-        `visits` is sorted by person and time, and has `subject`, `years` and the model's columns.
+        Parameters
+        ----------
+        visits : DataFrame
+            Sorted by person and time, with `subject`, `years` and the model's columns.
+        outcomes : DataFrame
+            On part of the index of `visits`, in years from the row. `time` is that of the
+            diagnosis if `event`, and otherwise the end of follow-up. Optionally: `free`, the last
+            visit without the stage; `last`, the death or last news; and whether the person `died`.
+            Without `free`, onset is taken to be exactly at `time`.
         """
         terms = self.terms(visits).loc[outcomes.index]
         terms = terms.loc[:, terms.max() > terms.min()]
@@ -152,53 +131,41 @@ class HazardModel(BaseEstimator):
         person = pd.factorize(visits["subject"].loc[outcomes.index])[0]
         self.n_people_ = int(person.max(initial=-1)) + 1
 
-        case = (outcomes["event"] & (outcomes["time"] <= self.horizon_years)).to_numpy()
+        course = Course.of(outcomes)
+        case = course.event & (course.free < self.horizon_years)
         if not case.any():
             raise MorphoError(
                 f"Nobody reaches {self.end_stage} within {self.horizon_years:g} years, so there is "
                 "nothing to learn from. Lengthen horizon_years or add people."
             )
-        supported = len(set(person[case])) // EVENTS_PER_PERIOD
-        n_periods = int(np.clip(supported, 1, np.ceil(self.horizon_years)))
-        times = outcomes["time"].to_numpy()[case]
-        cuts = np.quantile(times, np.arange(1, n_periods) / n_periods, method="lower")
-        self.edges_ = np.unique([0, *cuts[cuts < times.max()], self.horizon_years])
-        n_periods = len(self.edges_) - 1
-
-        lines = person_periods(outcomes["time"], outcomes["event"], self.edges_)
-        X = np.column_stack([np.eye(n_periods)[lines["period"]], self._scaled(terms)[lines["row"]]])
-        shrunk = (np.arange(X.shape[1]) >= n_periods).astype(float)
-        start = (1 - shrunk) * np.log(lines["event"].mean())
-        person = person[lines["row"]]
-        self.penalty_ = self._choose_penalty(X, lines, person, shrunk, start)
-        model, ridge = _likelihood(X, lines), self.penalty_ * shrunk
-        self.coef_ = _maximise(model, ridge, start, 1e-4)
-        bread = np.linalg.pinv(np.diag(ridge) - model.hessian(self.coef_))
-        scores = pd.DataFrame(model.score_obs(self.coef_)).groupby(person).sum().to_numpy()
-        self.covariance_ = bread @ scores.T @ scores @ bread
+        self.edges_ = period_edges(len(set(person[case])), self.horizon_years)
+        X, weight, mortal = self._scaled(terms), person_weights(person), bool(course.died.any())
+        model = IllnessDeath(X, course, self.edges_, weight, mortal=mortal)
+        self.penalty_ = float(self.penalties[0])
+        if len(self.penalties) > 1:
+            splits = GroupKFold(3).split(X, groups=person)
+            self.penalty_ = self._choose_penalty([tuple(map(model.take, s)) for s in splits])
+        coef, kept = model.maximise(self.penalty_), model.forecasting()
+        influence = model.influence(coef, self.penalty_)[:, kept] * weight[:, None]
+        by_person = pd.DataFrame(influence).groupby(person).sum().to_numpy()
+        self.covariance_ = by_person.T @ by_person
+        moves = coef[kept].reshape(2 if mortal else 1, -1)
+        moves[:, : len(self.edges_) - 1] += np.log(np.diff(self.edges_))
+        self.coef_, self.death_coef_ = moves[0], moves[1] if mortal else None
         return self
 
-    def _choose_penalty(
-        self,
-        X: np.ndarray,
-        lines: pd.DataFrame,
-        person: np.ndarray,
-        shrunk: np.ndarray,
-        start: np.ndarray,
-    ) -> float:
+    def _choose_penalty(self, folds: list[tuple[IllnessDeath, ...]]) -> float:
         """Lighten the penalty for as long as held-out people's outcomes grow likelier."""
-        if len(self.penalties) == 1:
-            return float(self.penalties[0])
-        folds = [
-            [_likelihood(X[rows], lines.iloc[rows]) for rows in split]
-            for split in GroupKFold(3).split(X, groups=person)
-        ]
-        best, chosen, coefs = -np.inf, max(self.penalties), [start] * len(folds)
+        coefs = [model.start for model, _ in folds]
+        shapes = [model.information(model.start) for model, _ in folds]
+        best, chosen = -np.inf, max(self.penalties)
         for penalty in sorted(self.penalties, reverse=True):
             fit = 0.0
             for number, (model, held_out) in enumerate(folds):
-                coefs[number] = _maximise(model, penalty * shrunk, coefs[number], 0.02)
-                fit += held_out.loglike(coefs[number])
+                coefs[number] = model.maximise(
+                    penalty, coefs[number], shapes[number], tolerance=0.05
+                )
+                fit += held_out.log_likelihood(coefs[number])
             if fit <= best:
                 break
             best, chosen = fit, penalty
@@ -207,11 +174,20 @@ class HazardModel(BaseEstimator):
     def predict(self, terms: pd.DataFrame) -> pd.DataFrame:
         """Turn some `terms` into the `risk` by the horizon, with a delta-method 95% interval."""
         check_is_fitted(self)
-        X, (periods, slopes) = self._scaled(terms), np.split(self.coef_, [len(self.edges_) - 1])
-        log_hazard = logsumexp(periods) + X @ slopes
-        gradient = np.column_stack([np.tile(softmax(periods), (len(X), 1)), X])
-        error = np.sqrt(np.abs((gradient @ self.covariance_ * gradient).sum(axis=1)))
-        bounds = log_hazard[:, None] + error[:, None] * [0, -Z, Z]
+        moves = np.array([coef for coef in (self.coef_, self.death_coef_) if coef is not None])
+        X, (periods, slopes) = self._scaled(terms), np.hsplit(moves, [len(self.edges_) - 1])
+        log_hazards = periods[:, None] + (slopes @ X.T)[..., None]
+        gradient = []
+        for nudges in 1e-4 * np.eye(periods.size).reshape(len(moves), -1, *periods[:, None].shape):
+            rises = [
+                _cloglog_incidence(log_hazards + nudge) - _cloglog_incidence(log_hazards - nudge)
+                for nudge in nudges
+            ]
+            by_period = np.column_stack(rises) / 2e-4
+            gradient += [by_period, X * by_period.sum(axis=1, keepdims=True)]
+        steepness = np.hstack(gradient)
+        error = np.sqrt(np.abs((steepness @ self.covariance_ * steepness).sum(axis=1)))
+        bounds = _cloglog_incidence(log_hazards)[:, None] + error[:, None] * [0, -Z, Z]
         risks = -np.expm1(-np.exp(np.minimum(bounds, 10)))
         return pd.DataFrame(risks, index=terms.index, columns=["risk", "low", "high"])
 
@@ -236,7 +212,7 @@ class HazardModel(BaseEstimator):
     def hazard_ratios(self) -> pd.DataFrame:
         """List each term's hazard ratio per SD, with its 95% interval."""
         check_is_fitted(self)
-        own = slice(len(self.edges_) - 1, None)
+        own = slice(len(self.edges_) - 1, len(self.coef_))
         error = np.sqrt(np.diag(self.covariance_))[own]
         ratios = np.exp(self.coef_[own, None] + error[:, None] * [0, -Z, Z])
         table = pd.DataFrame(ratios, index=self.terms_, columns=["hazard ratio", "low", "high"])

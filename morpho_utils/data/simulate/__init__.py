@@ -132,7 +132,8 @@ def _study(rng: Generator, name: str, n: int) -> Cohort:
         diagnosis=visits["stage"].where(visits["diagnosed"], -1),
         stage=pd.Categorical.from_codes(visits["stage"], dtype=DIAGNOSIS),
     )
-    details = visits[["date", "phase"]].join(scans[["field_strength", "surface_holes", "qc"]])
+    details = visits.filter(["date", "phase", "death_age"])
+    details = details.join(scans[["field_strength", "surface_holes", "qc"]])
     details = details.join(visits[["baseline_group", *settings()["enrolment"]["background"]]])
     truth = visits[["severity", "pattern", "stage", "progressing", "rate", "month", "rescan"]]
     features = pd.concat(blocks, axis="columns")

@@ -125,8 +125,28 @@ def _diagnose(rng: Generator, first: np.ndarray, severity: np.ndarray) -> np.nda
     return stages
 
 
+def _death_days(
+    rng: Generator,
+    people: pd.DataFrame,
+    days: np.ndarray,
+    severity: np.ndarray,
+    enrolled: np.ndarray,
+    leaving: np.ndarray,
+) -> np.ndarray:
+    """The day of each person's death, if that is why they left before the study closed."""
+    plan = settings()["visits"]["deaths_per_year"]
+    at = np.arange(len(people)), enrolled.argmin(axis=1)
+    age = people["first_age"].to_numpy() + days[at] / DAYS_PER_YEAR
+    dying = plan["at_75"] * 2 ** ((age - 75) / plan["doubles_in_years"])
+    dying *= 1 + plan["per_severity"] * severity[at]
+    day = np.maximum(days[at], 90) - rng.integers(30, size=len(people))  # after any rescan
+    closes = np.datetime64(settings()["enrolment"]["closes"])
+    died = ~enrolled[:, -1] & (people["enrolled"].to_numpy("datetime64[D]") + day <= closes)
+    return np.where(died & (rng.random(len(people)) < dying / leaving[at]), day, np.nan)
+
+
 def follow(rng: Generator, people: pd.DataFrame) -> pd.DataFrame:
-    """One row per visit of a study in which severity drives diagnosis and drop-out."""
+    """One row per visit of a study in which severity drives diagnosis, drop-out and death."""
     plan, study = settings()["visits"], settings()["enrolment"]
     ceiling = settings()["course"]["ceiling"]
     months = np.arange(0, plan["last_month"] + 1, 6)
@@ -137,6 +157,8 @@ def follow(rng: Generator, people: pd.DataFrame) -> pd.DataFrame:
     clinic = np.isin(months, plan["clinic_months"]) | (months % 12 == 0)
     hazard = plan["dropout_per_year"]["base"] + plan["dropout_per_year"]["per_severity"] * severity
     seen = np.cumsum(hazard / 2, axis=1) < rng.exponential(size=(len(people), 1))
+    death_day = _death_days(rng.spawn(1)[0], people, days, severity, seen, hazard)
+    people = people.assign(death_age=people["first_age"] + death_day / DAYS_PER_YEAR)
     seen &= rng.random(seen.shape) < np.where(
         clinic, plan["attends_clinic"], plan["attends_contact"]
     )

@@ -39,6 +39,8 @@ visits:
   attends_contact: 0.42
   jitter_days: 20
   dropout_per_year: {base: 0.055, per_severity: 0.095}
+  # Part of that drop-out is death, which the study records. It rises with age and with severity.
+  deaths_per_year: {at_75: 0.01, doubles_in_years: 7, per_severity: 0.6}
   blank_diagnosis: 0.03
   scanned: {baseline: 0.98, later: 0.68}
   rescanned: 0.012
