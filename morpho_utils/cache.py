@@ -64,6 +64,16 @@ def _call(function: Callable[..., T], args: tuple, kwargs: dict, key: str) -> T:
     return function(*args, **kwargs)
 
 
+class _Unseen(Exception):
+    """The user's own estimator, whose code may change while the key does not."""
+
+
+def _is_pinned(kind: type) -> bool:
+    """Say whether a class is ours or an installed library's, and so covered by the key."""
+    file = Path(getattr(sys.modules.get(kind.__module__), "__file__", None) or "/")
+    return file.is_relative_to(PACKAGE) or bool({"site-packages", "dist-packages"} & {*file.parts})
+
+
 def _content(value: Any) -> Any:
     """Reduce a value to what it holds. A table's pickle also shows how pandas laid it out."""
     import numpy as np
@@ -85,6 +95,8 @@ def _content(value: Any) -> Any:
     if ismethod(value):
         return value.__name__, _content(value.__self__)
     if (hasattr(value, "get_params") or is_dataclass(value)) and not isinstance(value, type):
+        if not _is_pinned(type(value)):
+            raise _Unseen
         return type(value), _content(dict(sorted(vars(value).items())))
     if getattr(value, "__module__", None) == "__main__":
         raise TypeError(f"{value!r} is defined in the notebook, so the cache cannot see its code.")
@@ -93,6 +105,8 @@ def _content(value: Any) -> Any:
 
 def cached(function: Callable[P, T]) -> Callable[P, T]:
     """Wrap a function of the package or of a library, so that a repeated call is read from disk.
+
+    A call that involves an estimator of your own is run afresh each time.
 
     Examples
     --------
@@ -103,7 +117,11 @@ def cached(function: Callable[P, T]) -> Callable[P, T]:
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
         import joblib
 
-        key = joblib.hash((_content([function, args, kwargs]), code_digest(), versions()), "sha1")
+        try:
+            content = _content([function, args, kwargs])
+        except _Unseen:
+            return function(*args, **kwargs)
+        key = joblib.hash((content, code_digest(), versions()), "sha1")
         remembered = joblib.Memory(folder(), verbose=0).cache(
             _call, ignore=["function", "args", "kwargs"]
         )

@@ -32,5 +32,7 @@ def default_map(cohort: Cohort, *, horizon_years: float = 3, random_state: int =
         embedding=space.umap,
         template=selection.first_visits(placed)[["x", "y", colour]],
         risk=risk,
-        meaning=follow_up.meaning(end, horizon_years) if risk else "",
+        meaning=follow_up.meaning(end, horizon_years, deaths=outcomes["died"].any())
+        if risk
+        else "",
     )

@@ -5,9 +5,10 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
+
+from morpho_utils.methods.umap_map import Embedding
 
 LEAK = 0.1
 BATCH = 128
@@ -47,7 +48,7 @@ def gradient(layers: Layers, noisy: np.ndarray, clean: np.ndarray, sparsity: flo
     return np.concatenate(parts[::-1])
 
 
-class Autoencoder(TransformerMixin, BaseEstimator):
+class Autoencoder(Embedding):
     """Squeeze rows through a few numbers, from which a network learns to rebuild them.
 
     The paper's table of settings is not available, so the defaults are our choice.
@@ -133,7 +134,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         rows = validate_data(self, X, dtype=float, reset=False)
         return forward(split_layers(self.weights_.astype(float), self.widths_), rows)
 
-    def transform(self, X: ArrayLike) -> np.ndarray:
+    def transform(self, X: ArrayLike, *, groups: ArrayLike | None = None) -> np.ndarray:
         """Encode rows as (n_rows, n_components)."""
         return self._outputs(X)[len(self.widths_) // 2]
 

@@ -14,6 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 EXACT_ROWS = 1000
+NARROW = 0.03  # a kernel that spans less than this share of the rows is narrow
 CELL = 0.4  # the side of a cell, in standard deviations of the kernel
 
 
@@ -21,7 +22,9 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
     """scikit-learn's `SVC`, on weighted summaries of the rows when there are over 1,000.
 
     Rows of one class that the kernel can hardly tell apart are merged into their mean. If more
-    than `max_rows` remain, the largest classes are sampled, and weighted up to compensate.
+    than `max_rows` remain, the largest classes are sampled, and weighted up to compensate. A
+    narrow kernel answers from a few rows, which a sample would lose, so it may keep five times
+    as many.
 
     Parameters
     ----------
@@ -70,8 +73,10 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         means, counts = merged.mean(), merged.size().to_numpy(float)
         labels = means.index.get_level_values(0).to_numpy()
         sizes = np.bincount(labels)
+        some = rows[:: len(rows) // 500]
+        limit = self.max_rows * (5 if self._kernel(some, some).mean() < NARROW else 1)
         quotas = np.arange(1, sizes.max() + 1)
-        quota = max(1, (np.minimum(quotas[:, None], sizes).sum(axis=1) <= self.max_rows).sum())
+        quota = max(1, (np.minimum(quotas[:, None], sizes).sum(axis=1) <= limit).sum())
         luck = pd.Series(np.random.default_rng(self.random_state).random(len(labels)))
         kept = (luck.groupby(labels).rank() <= quota).to_numpy()
         share = np.bincount(labels[kept], counts[kept]) / np.bincount(labels, counts)
@@ -91,9 +96,11 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         if self.balanced:
             weights = weights * class_weight[labels]
         # libsvm would recompute the kernel for each pair of classes. `max_rows` bounds its size.
+        whole = len(rows) <= self.max_rows
         with config_context(assume_finite=True):
-            machine = SVC(C=self.C, kernel="precomputed", tol=tolerance)
-            machine.fit(self._kernel(rows, rows), labels, sample_weight=weights)
+            kernel = "precomputed" if whole else "rbf"
+            machine = SVC(C=self.C, kernel=kernel, gamma=self.gamma_, tol=tolerance)
+            machine.fit(self._kernel(rows, rows) if whole else rows, labels, sample_weight=weights)
         # scikit-learn packs the pairs' coefficients, and flips their sign if there is one pair.
         sign, owner = (-1 if len(classes) == 2 else 1), labels[machine.support_]
         self.pairs_ = np.array(list(combinations(range(len(classes)), 2)))

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.manifold import smacof
 from sklearn.metrics import euclidean_distances
 from sklearn.utils import gen_batches
@@ -14,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from morpho_utils.methods.graphs import connected_graph
 from morpho_utils.methods.neighbors import Neighbors, find_neighbors, query_neighbors
+from morpho_utils.methods.umap_map import Embedding
 
 PLACEMENT_STEPS = 30
 BLOCK_ROWS = 256
@@ -38,7 +38,7 @@ def _draw(n_rows: int, n_landmarks: int, random_state: int) -> np.ndarray:
     return np.sort(np.random.default_rng(random_state).permutation(n_rows)[:n_landmarks])
 
 
-class LandmarkMDS(TransformerMixin, BaseEstimator):
+class LandmarkMDS(Embedding):
     """Metric MDS in two dimensions: distances on the map should equal distances in the data.
 
     Stress is minimised among the landmarks by SMACOF. Every row then moves to where its own
@@ -66,7 +66,7 @@ class LandmarkMDS(TransformerMixin, BaseEstimator):
         self.embedding_ = self.transform(X)
         return self
 
-    def transform(self, X: ArrayLike) -> np.ndarray:
+    def transform(self, X: ArrayLike, *, groups: ArrayLike | None = None) -> np.ndarray:
         """Place rows, each on its own."""
         check_is_fitted(self)
         rows = validate_data(self, X, dtype=np.float64, reset=False)
@@ -82,7 +82,7 @@ class LandmarkMDS(TransformerMixin, BaseEstimator):
         return points
 
 
-class LandmarkIsomap(TransformerMixin, BaseEstimator):
+class LandmarkIsomap(Embedding):
     """Isomap in two dimensions: classical MDS on distances measured along the neighbour graph.
 
     Paths are found from the landmarks only. With no more rows than landmarks, this is exact.
@@ -119,7 +119,7 @@ class LandmarkIsomap(TransformerMixin, BaseEstimator):
         self.embedding_ = (self.centre_ - self.paths_**2) @ self.axes_
         return self
 
-    def transform(self, X: ArrayLike) -> np.ndarray:
+    def transform(self, X: ArrayLike, *, groups: ArrayLike | None = None) -> np.ndarray:
         """Place rows, each on its own, by the shortest paths through their neighbours."""
         check_is_fitted(self)
         rows = validate_data(self, X, dtype=np.float64, reset=False)

@@ -7,13 +7,12 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.linalg import cho_factor, cho_solve
 from scipy.sparse.linalg import LinearOperator, eigsh
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
 
 from morpho_utils.methods.neighbors import find_neighbors, query_neighbors
-from morpho_utils.methods.umap_map import PCAMap
+from morpho_utils.methods.umap_map import Embedding, PCAMap
 
 
 def reconstruction_weights(
@@ -69,7 +68,7 @@ def _oriented(layout: np.ndarray, rows: np.ndarray, y: ArrayLike | None) -> np.n
     return np.column_stack([across, up if across**2 @ up >= 0 else -up])
 
 
-class LLEMap(TransformerMixin, BaseEstimator):
+class LLEMap(Embedding):
     """A plane in which each row is the same blend of its neighbours as it is in the data.
 
     The layout is scikit-learn's `LocallyLinearEmbedding` up to a rotation, which LLE leaves free,

@@ -110,6 +110,23 @@ def query_neighbors(
     return Neighbors(*(np.take_along_axis(part, order, axis=1) for part in (indices, distances)))
 
 
+def recognise(
+    fitted: np.ndarray, fitted_groups: np.ndarray, X: np.ndarray, groups: np.ndarray
+) -> np.ndarray:
+    """Give each new row its person's name among the fitted rows, or "" for a stranger.
+
+    IDs prove nothing, since two studies may use the same. A person is recognised from the first of
+    their rows that is a fitted row. Where fitted people share rows, as they do on a few
+    test scores, that proves nothing either, and everyone is a stranger.
+    """
+    owners = pd.DataFrame(fitted).assign(person=fitted_groups).drop_duplicates()
+    if owners.drop(columns="person").duplicated().mean() > 0.01:
+        return np.full(len(X), "")
+    near = query_neighbors(fitted.astype(float), X, n_neighbors=1)
+    names = pd.Series(fitted_groups[near.indices[:, 0]]).where(near.distances[:, 0] < 1e-5)
+    return names.groupby(groups).ffill().fillna("").to_numpy(dtype=str)
+
+
 def membership_weights(distances: np.ndarray) -> np.ndarray:
     """Weigh each row's neighbours as UMAP does, scaled to sum to one.
 

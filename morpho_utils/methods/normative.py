@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from morpho_utils.errors import MorphoError
+from morpho_utils.errors import MorphoError, suggest
 
 COVARIATES = ("sex", "eTIV", "surface_holes")
 MIN_PEOPLE = 10
@@ -25,6 +25,8 @@ def covariate_terms(visits: pd.DataFrame, covariates: Sequence[str]) -> pd.DataF
         "eTIV": {"eTIV_litres": given["eTIV"].astype(float) / 1e6},
         "surface_holes": {"log_holes": np.log1p(given["surface_holes"].astype(float))},
     }
+    for name in set(covariates) - set(terms):
+        raise MorphoError(f"There is no covariate {name!r}. {suggest(name, terms)}")
     chosen = {name: term for one in covariates for name, term in terms[one].items()}
     return pd.DataFrame(chosen, index=visits.index)
 
@@ -44,6 +46,25 @@ def _least_squares(values: np.ndarray, design: np.ndarray) -> np.ndarray:
             fitted = OLS(values[np.ix_(rows, columns)], design[rows]).fit()
             coef[:, columns] = fitted.params.reshape(design.shape[1], -1)
     return coef
+
+
+def _log_variance(squares: np.ndarray, design: np.ndarray) -> np.ndarray:
+    """Fit the logarithm of each column's variance, by gamma regressions of squared residuals.
+
+    Squares are noisy, so each feature is pulled towards the slopes that all share.
+    """
+
+    def fit(values: np.ndarray, prior: np.ndarray, precision: float) -> np.ndarray:
+        coef = np.zeros((design.shape[1], values.shape[1])) + prior
+        ridge = np.diag([0, *[precision] * (design.shape[1] - 1)])
+        inverse = np.linalg.inv(design.T @ design + ridge)
+        for _ in range(12):
+            excess = np.nan_to_num(values * np.exp(-design @ coef) - 1)
+            coef += (inverse @ (design.T @ excess - ridge @ (coef - prior))).clip(-0.5, 0.5)
+        return coef
+
+    pooled = np.where(np.isnan(squares), 1, squares).mean(axis=1, keepdims=True)
+    return fit(squares, fit(pooled, np.zeros(1), 20), 200)
 
 
 class NormativeScores(TransformerMixin, BaseEstimator):
@@ -69,6 +90,10 @@ class NormativeScores(TransformerMixin, BaseEstimator):
         The mean, then the slope on each centred term.
     sd_ : array of shape (n_features,)
         Residual standard deviations.
+    spread_ : array of shape (3, n_features) or None
+        With age as a covariate, a quadratic in it for the logarithm of the variance over `sd_**2`.
+    ages_ : array of shape (2,) or None
+        The range of ages beyond which that spread is held constant.
     """
 
     def __init__(
@@ -100,10 +125,24 @@ class NormativeScores(TransformerMixin, BaseEstimator):
             sd = np.sqrt(np.nansum((values - design @ self.coef_) ** 2, axis=0) / freedom)
             # A feature that does not vary says nothing: an infinite SD scores it zero for all.
             self.sd_ = np.where(sd > 1e-9 * np.abs(self.coef_[0]), sd, np.inf)
+        self.spread_ = self.ages_ = None
+        if "age" in self.terms_:
+            self.ages_ = visits["age"].quantile([0.005, 0.995]).to_numpy()
+            # Capped at five SDs, or one failed scan would set the spread at its age.
+            squares = np.minimum(self.residuals(visits) ** 2, 25)
+            squares[:, np.isinf(self.sd_)] = np.nan
+            self.spread_ = _log_variance(squares, self._age_curve(visits))
         return self
 
+    def _age_curve(self, visits: pd.DataFrame) -> np.ndarray:
+        assert self.ages_ is not None
+        along = np.nan_to_num(np.interp(visits["age"].to_numpy(float), self.ages_, [-1.7, 1.7]))
+        return np.column_stack([np.ones(len(along)), along, along**2 - 1])
+
     def _values(self, visits: pd.DataFrame) -> np.ndarray:
-        return visits.reindex(columns=list(self.features)).to_numpy(dtype=float)
+        for name in (name for name in self.features if name not in visits):
+            raise MorphoError(f"There is no column {name!r}. {suggest(name, map(str, visits))}")
+        return visits[list(self.features)].to_numpy(dtype=float)
 
     def design(self, visits: pd.DataFrame) -> np.ndarray:
         """Build the design matrix: a constant, then the centred terms."""
@@ -115,9 +154,17 @@ class NormativeScores(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return self.design(visits) @ self.coef_
 
-    def z_scores(self, visits: pd.DataFrame) -> np.ndarray:
-        """Score visits, (n_visits, n_features). What was not measured stays missing."""
+    def residuals(self, visits: pd.DataFrame) -> np.ndarray:
+        """Give the distance from the expected value in units of `sd_`, whatever the age."""
         return (self._values(visits) - self.expected(visits)) / self.sd_
+
+    def z_scores(self, visits: pd.DataFrame, *, extra_sd: np.ndarray | float = 0) -> np.ndarray:
+        """Score visits, (n_visits, n_features). What was not measured stays missing.
+
+        `extra_sd`, in units of `sd_`, is added to the healthy spread.
+        """
+        variance = 1 if self.spread_ is None else np.exp(self._age_curve(visits) @ self.spread_)
+        return self.residuals(visits) / np.sqrt(variance + extra_sd**2)
 
     def transform(self, visits: pd.DataFrame) -> np.ndarray:
         """Score visits for a map: what was not measured counts as average, zero."""
@@ -172,6 +219,7 @@ class SiteOffsets(TransformerMixin, BaseEstimator):
         self.scales_: dict[str, float] = {}
         self.controls_ = {str(site): int(n) for site, n in sizes.items()}
         self.for_age_: NormativeScores | None = None
+        self.common_variance_ = 0.5
         if len(healthy) < MIN_PEOPLE:
             return self
         if len(large):
@@ -184,7 +232,7 @@ class SiteOffsets(TransformerMixin, BaseEstimator):
             offsets = np.where(measured > 0, means - centre, 0)
             self.offsets_ = dict(zip(map(str, large.index), offsets, strict=True))
         self.for_age_ = norms.fit(self.transform(healthy))
-        z = norms.transform(self.transform(healthy))
+        z = np.nan_to_num(norms.residuals(self.transform(healthy)))
         self.common_variance_ = float(np.clip(z.mean(axis=1).var(), 0.05, 0.95))
         for site in sizes.index.difference(large.index):
             self.offsets_[site] = self._offset(z[(healthy["site"] == site).to_numpy()], norms)
@@ -210,7 +258,7 @@ class SiteOffsets(TransformerMixin, BaseEstimator):
         controls = controls[controls["site"].isin(sites)]
         if (norms := self.for_age_) is None:
             raise MorphoError("This map was fitted with too few healthy people to be adapted.")
-        z = norms.transform(controls)
+        z = np.nan_to_num(norms.residuals(controls))
         # The prior counts as ten controls who spread exactly as the fitted ones do.
         spread = ((z - z.mean(axis=0)) ** 2).mean(axis=1).sum()
         scale = float(np.sqrt((spread + MIN_PEOPLE) / (len(z) - 1 + MIN_PEOPLE)))

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from morpho_utils.data.selection import SAME_VISIT_YEARS, diagnosis_at
 from morpho_utils.errors import MorphoError, suggest
 
 # The first pattern to match a column's whole name, in any letter case, gives its block.
@@ -57,6 +58,9 @@ def feature_blocks(
 def transitions(visits: pd.DataFrame, *, fill: bool = False) -> pd.DataFrame:
     """Label each visit with the move from the baseline diagnosis to its own.
 
+    A row with no diagnosis takes one made within three months. Rows that soon after the first
+    count as baseline.
+
     Parameters
     ----------
     visits : DataFrame
@@ -70,8 +74,10 @@ def transitions(visits: pd.DataFrame, *, fill: bool = False) -> pd.DataFrame:
         `transition` ("MCI → Dementia"), `fine_transition` ("EMCI → Dementia"), `unchanged` (the
         transition if nothing had changed), and `left_out`: why the visit cannot be used, if so.
     """
-    person, diagnosis = visits["subject"], visits["diagnosis"].astype("str")
-    is_baseline = ~person.duplicated()
+    person, diagnosis = visits["subject"], diagnosis_at(visits, carry_years=0).astype("str")
+    is_baseline = (
+        visits["years"] - visits["years"].groupby(person).transform("first") < SAME_VISIT_YEARS
+    )
     group = diagnosis.where(is_baseline)
     if "baseline_group" in visits:
         group = visits["baseline_group"].astype("str").fillna(group)
@@ -120,8 +126,6 @@ class RecordsTransformer(TransformerMixin, BaseEstimator):
     >>> RecordsTransformer(["MMSE"]).fill(visits)["MMSE"].tolist()
     [29.0, 29.0, nan]
     """
-
-    fills_gaps = True  # so a saved map accepts visits at which little was measured
 
     def __init__(
         self,

@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.linalg import eigsh
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from morpho_utils.methods.graphs import connected_graph
 from morpho_utils.methods.neighbors import Neighbors, find_neighbors, query_neighbors
+from morpho_utils.methods.umap_map import Embedding
 
 
-class SpectralMap(TransformerMixin, BaseEstimator):
+class SpectralMap(Embedding):
     """The two smoothest non-constant functions on the neighbour graph.
 
     This is scikit-learn's `SpectralEmbedding`, solved by Lanczos iteration on the normalised
@@ -52,7 +52,7 @@ class SpectralMap(TransformerMixin, BaseEstimator):
         self.embedding_ = layout * signs / layout.std()
         return self
 
-    def transform(self, X: ArrayLike) -> np.ndarray:
+    def transform(self, X: ArrayLike, *, groups: ArrayLike | None = None) -> np.ndarray:
         """Place each row at its neighbours' mean over the eigenvalue: Nyström's extension."""
         check_is_fitted(self)
         rows = validate_data(self, X, dtype=np.float64, reset=False)

@@ -4,17 +4,16 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from morpho_utils.methods.neighbors import Neighbors, find_neighbors, query_neighbors
-from morpho_utils.methods.umap_map import principal_axes
+from morpho_utils.methods.umap_map import Embedding, principal_axes
 
 PLACEMENT_NEIGHBORS = 10
 GRID_FROM_ROWS = 2000  # below this a tree is quicker than a grid
 
 
-class TSNEMap(TransformerMixin, BaseEstimator):
+class TSNEMap(Embedding):
     """t-SNE in two dimensions, from a PCA start, with an early exaggeration of 12.
 
     The paper runs 1,000 Barnes-Hut iterations. This interpolates repulsion on a coarse grid, keeps
@@ -46,8 +45,15 @@ class TSNEMap(TransformerMixin, BaseEstimator):
         """How many neighbours of each row are needed."""
         return int(1.5 * self.perplexity) + 1
 
-    def fit(self, X: ArrayLike, y: None = None, *, neighbors: Neighbors | None = None) -> Self:
-        """Fit the map. `neighbors` is a wider search of X, to save repeating it."""
+    def fit(
+        self,
+        X: ArrayLike,
+        y: None = None,
+        *,
+        groups: ArrayLike | None = None,
+        neighbors: Neighbors | None = None,
+    ) -> Self:
+        """Fit the map. `groups` and `neighbors` are as in `UMAPMap.fit`."""
         from openTSNE import TSNEEmbedding, affinity
 
         rows = validate_data(self, X, dtype=np.float64, ensure_min_samples=4, copy=True)
@@ -74,14 +80,21 @@ class TSNEMap(TransformerMixin, BaseEstimator):
         layout.optimize(self.n_iter // 5, exaggeration=12, inplace=True)
         layout.optimize(self.n_iter - self.n_iter // 5, inplace=True)
         self.rows_, self.embedding_ = rows, np.array(layout)
+        self.groups_ = None if groups is None else np.asarray(groups, dtype=str)
         return self
 
-    def transform(self, X: ArrayLike) -> np.ndarray:
+    def transform(self, X: ArrayLike, *, groups: ArrayLike | None = None) -> np.ndarray:
         """Place each row at the median of its ten neighbours, which keeps it off the gaps.
 
         This is the rule of Kobak and Berens 2019, doi:10.1038/s41467-019-13056-x.
         """
         check_is_fitted(self)
         rows = validate_data(self, X, dtype=np.float64, reset=False)
-        near = query_neighbors(self.rows_, rows, n_neighbors=PLACEMENT_NEIGHBORS)
+        near = query_neighbors(
+            self.rows_,
+            rows,
+            n_neighbors=PLACEMENT_NEIGHBORS,
+            fitted_groups=self.groups_,
+            groups=groups,
+        )
         return np.median(self.embedding_[near.indices], axis=1)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,7 +32,19 @@ def principal_axes(points: np.ndarray, n_components: int, rising: ArrayLike | No
     return axes * np.where(signs < 0, -1, 1)
 
 
-class UMAPMap(TransformerMixin, BaseEstimator):
+class Embedding(TransformerMixin, BaseEstimator):
+    """A map whose `fit` lays rows out as `embedding_`, and whose `transform` places new ones.
+
+    Every `transform` takes `groups`, the person of each row. Where a map places by neighbours and
+    was fitted with groups, nobody is then their own neighbour.
+    """
+
+    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None, **options: Any) -> np.ndarray:
+        """Fit, and return the layout itself. Placing the same rows afresh would blur it."""
+        return self.fit(X, y, **options).embedding_
+
+
+class UMAPMap(Embedding):
     """UMAP, rotated to its principal axes: the "t-UMAP" of Lamontagne-Caron 2023.
 
     Unlike the paper, new rows are not placed by `UMAP.transform`, whose result depends on the
@@ -131,7 +143,7 @@ class UMAPMap(TransformerMixin, BaseEstimator):
         return place(near, self.embedding_)
 
 
-class PCAMap(TransformerMixin, BaseEstimator):
+class PCAMap(Embedding):
     """The first principal components, with the orientation and interface of `UMAPMap`."""
 
     def __init__(self, *, n_components: int = 2) -> None:

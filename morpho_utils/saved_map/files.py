@@ -3,22 +3,18 @@
 import json
 import zipfile
 import zlib
-from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
 
 from morpho_utils.errors import MorphoError
+from morpho_utils.saved_map import schema, version_1
 
-FORMAT, VERSION = "morpho-map", 1
+FORMAT, VERSION = "morpho-map", 2
 MAX_BYTES = 4 * 2**30
-_METHODS = "morpho_utils.methods."
-
-T = TypeVar("T")
+_TAGS = {kind: tag for tag, (kind, _) in schema.PARTS.items()}
 
 
 def _encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
@@ -40,9 +36,9 @@ def _encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         return {"dict": [_encode(list(pair), arrays) for pair in value.items()]}
     if isinstance(value, pd.DataFrame):
         return {"table": _encode({name: value[name].to_numpy() for name in value}, arrays)}
-    if isinstance(value, BaseEstimator) and type(value).__module__.startswith(_METHODS):
-        name = f"{type(value).__module__.removeprefix(_METHODS)}.{type(value).__name__}"
-        return {"estimator": [name, _encode(vars(value), arrays)]}
+    if tag := _TAGS.get(type(value)):
+        state = schema.declared(vars(value), schema.PARTS[tag][1])
+        return {"part": tag, "state": {name: _encode(one, arrays) for name, one in state.items()}}
     raise TypeError(f"A map cannot hold a {type(value).__name__}.")
 
 
@@ -51,34 +47,36 @@ def _decode(node: Any, arrays: Any) -> Any:
         return [_decode(item, arrays) for item in node]
     if not isinstance(node, dict):
         return node
+    if "part" in node:  # no code of the part runs on the way
+        kind, declared = schema.PARTS[node["part"]]
+        part: Any = object.__new__(kind)
+        vars(part).update(_read_state(node["state"], declared, arrays))
+        return part
     ((kind, content),) = node.items()
     if kind == "array":
         return arrays[content]
     content = _decode(content, arrays)
-    if kind == "estimator":
-        # Only our own estimators are rebuilt, and none of their code runs on the way.
-        module, name = content[0].split(".")
-        cls = getattr(import_module(_METHODS + module), name)
-        if not (issubclass(cls, BaseEstimator) and cls.__module__.startswith(_METHODS)):
-            raise TypeError(name)
-        estimator = object.__new__(cls)
-        vars(estimator).update(content[1])
-        return estimator
     makers = {"tuple": tuple, "dict": dict, "table": pd.DataFrame}
     return np.array(content, dtype=object) if kind == "objects" else makers[kind](content)
 
 
+def _read_state(nodes: dict[str, Any], declared: schema.State, arrays: Any) -> dict[str, Any]:
+    return schema.declared({name: _decode(node, arrays) for name, node in nodes.items()}, declared)
+
+
 def write(path: Path, parts: dict[str, Any]) -> None:
-    """Save named parts: numbers, text, arrays, tables, our estimators and containers of these."""
+    """Save the parts that `schema.MAP` declares."""
     arrays: dict[str, Any] = {}
-    document = {"format": FORMAT, "version": VERSION, "parts": _encode(parts, arrays)}
+    schema.declared(parts["about"], schema.ABOUT)
+    nodes = {name: _encode(one, arrays) for name, one in schema.declared(parts, schema.MAP).items()}
+    document = {"format": FORMAT, "version": VERSION, "map": nodes}
     arrays["document"] = np.frombuffer(json.dumps(document).encode(), dtype=np.uint8)
     with path.open("wb") as file:
         np.savez(file, allow_pickle=False, **arrays)
 
 
-def read(path: Path, make: Callable[..., T]) -> T:
-    """Load what `write` saved, and pass the parts to `make` by name."""
+def read(path: Path) -> dict[str, Any]:
+    """Load the parts that this or any earlier version of `write` saved."""
     if not path.is_file():
         raise MorphoError(f"There is no file {path}. A saved map is the map.npz in a run's folder.")
     try:
@@ -94,7 +92,10 @@ def read(path: Path, make: Callable[..., T]) -> T:
                     f"{path.name} has format version {document['version']}, from a newer Morpho; "
                     f"this one reads up to version {VERSION}. Upgrade Morpho to open it."
                 )
-            return make(**_decode(document["parts"], arrays))
+            if document["version"] == 1:
+                document = version_1.migrate(document)
+            parts = _read_state(document["map"], schema.MAP, arrays)
+            return parts | {"about": schema.declared(parts["about"], schema.ABOUT)}
     except MorphoError:
         raise
     except (zipfile.BadZipFile, zlib.error, EOFError):
@@ -102,7 +103,7 @@ def read(path: Path, make: Callable[..., T]) -> T:
             f"{path.name} is truncated, damaged or not a saved map. Copy map.npz again from the "
             "folder of the run that made it."
         ) from None
-    except (KeyError, ValueError, TypeError, AttributeError, ImportError):
+    except (KeyError, ValueError, TypeError, AttributeError):
         raise MorphoError(
             f"{path.name} is not a Morpho map. Use the map.npz in the folder of a run."
         ) from None

@@ -1,24 +1,34 @@
 """A fitted pipeline, frozen, on which new people can be placed one at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from inspect import signature
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from morpho_utils import map_format, scales
 from morpho_utils.data.cohort import STAGES, Cohort
-from morpho_utils.data.selection import Flow, healthy_controls, usable
+from morpho_utils.data.selection import (
+    Flow,
+    diagnosis_at,
+    healthy_controls,
+    usable,
+    within_fair_share,
+)
 from morpho_utils.errors import MorphoError
 from morpho_utils.evaluation.movement import scan_noise
+from morpho_utils.evaluation.readings import Compass, stable_pace
 from morpho_utils.methods.atlas import history, to_paths
-from morpho_utils.methods.neighbors import RangeCheck
+from morpho_utils.methods.neighbors import RangeCheck, recognise
 from morpho_utils.methods.normative import MIN_PEOPLE, SiteOffsets
+from morpho_utils.methods.records import RecordsTransformer
+from morpho_utils.methods.screening import ScaledFeatures
+from morpho_utils.methods.umap_map import PCAMap
+from morpho_utils.saved_map import doubt, files, scales
 
 _RISK = ["risk", "low", "high", "people"]
+VAGUEST = 0.2  # a resemblance that blank regions leave more open than this is withheld
 SURVEYED_VISITS = 20_000  # enough to learn the typical positions and the noise
 
 
@@ -47,16 +57,15 @@ class SavedMap:
     template : DataFrame
         The backdrop: `x`, `y`, and one more column that colours it.
     about : dict
-        `notebook`, `cohorts` (name to kind), `credit`, `atlas`, `software`, `normalised`,
-        `medians` of the features, `typical` position by diagnosis, and `meaning`: a phrase that
-        says what the probability or risk is of.
+        Among others: `notebook`, `cohorts` (name to kind), `credit`, `atlas`, `software`,
+        `known_sites`, and `meaning`, a phrase that says what the probability or risk is of.
     sites : SiteOffsets
         Known scanners and the norms for age. It is applied before `prepare`.
     clusters, atlas : estimators, optional
     classifier : estimator, optional
-        Has `predict_proba` for two classes, on the embedding's input.
+        Gives the resemblance to patients, from the embedding's input.
     risk : estimator, optional
-        Has `describe(positions)`, giving `risk`, `low`, `high` and `people` for each row.
+        Forecasts the end stage from positions.
     """
 
     features: list[str]
@@ -88,6 +97,7 @@ class SavedMap:
         A risk is given only to people at `start_stage` or beyond, since it was learnt from those.
         """
         home, analysed, features = cohorts[0], cohorts[-1], list(parts["features"])
+        known = set(parts["sites"].offsets_ if "sites" in parts else home.table["site"])
         if "sites" not in parts:
             controls = healthy_controls(home, features).assign(site="")
             parts["sites"] = SiteOffsets(features).fit(controls)
@@ -96,6 +106,7 @@ class SavedMap:
             "cohorts": {cohort.name: cohort.kind for cohort in cohorts},
             "credit": " ".join(dict.fromkeys(c.credit for c in cohorts if c.kind == "open")),
             **_origin(home),
+            "known_sites": sorted(known - {"unknown"}),
             "adapted": dict.fromkeys(parts["sites"].scales_, _origin(analysed)),
             "healthy_scale": home is not analysed,
             "normalised": home.normalised,
@@ -105,24 +116,29 @@ class SavedMap:
             "ages": (analysed.table["age"].min(), analysed.table["age"].max()),
         }
         frozen = cls(about=about, **parts)
-        visits = frozen.select(analysed).visits
-        rows, people = frozen.inputs(visits, analysed), visits["subject"].to_numpy(dtype=str)
+        visits = frozen._visits(analysed)
+        visits = visits[within_fair_share(visits["subject"])]
+        rows, people = frozen._inputs(visits), visits["subject"].to_numpy(dtype=str)
         person = pd.factorize(people)[0]
         luck = np.random.default_rng(0).random(person.max() + 1)[person]
         some = luck < SURVEYED_VISITS / len(visits)  # whole people, so that their rescans stay
-        positions = frozen._positions(visits[some], rows[some])
+        fitted_as = frozen._fitted_as(rows, people) if home is not analysed else people
+        positions = frozen._positions(visits[some], rows[some], fitted_as[some])
         stages = positions.groupby("diagnosis", observed=True)
         typical = stages[["x", "y"]].median()[stages["subject"].nunique() >= MIN_PEOPLE]
         about["typical"] = {stage: row.to_numpy() for stage, row in typical.iterrows()}
         about["noise"], about["noise_source"] = scan_noise(positions)
-        if home is not analysed:
+        about["stable_pace"] = None
+        about["stable_pace"] = stable_pace(positions, analysed, frozen.compass)
+        if home is not analysed:  # the two cohorts may use the same IDs for different people
             rows = np.vstack([rows, frozen.embedding.rows_])
+            people = np.where(fitted_as == "", np.char.add("\n", people), fitted_as)
             people = np.concatenate([people, frozen.embedding.groups_])
         return replace(frozen, range_check=RangeCheck().fit(rows, groups=people))
 
     def save(self, path: str | Path) -> None:
         """Write the map as arrays and JSON."""
-        map_format.write(Path(path), vars(self))
+        files.write(Path(path), vars(self))
 
     @property
     def kinds(self) -> set[str]:
@@ -130,40 +146,81 @@ class SavedMap:
         return set(self.about["cohorts"].values())
 
     @property
+    def compass(self) -> Compass:
+        """What the map's directions mean."""
+        template_x = np.sort(self.template["x"])
+        return Compass(self.about["typical"], template_x, self.about["stable_pace"])
+
+    @property
+    def figure_name(self) -> str:
+        """What to call the map's percentage. Only a forecast is a risk."""
+        if self.classifier is not None:
+            return "Resemblance"
+        return "Share affected" if self.atlas is not None else "Risk"
+
+    @property
     def _fills_gaps(self) -> bool:
         """Whether the preprocessing is made for records, in which most cells are empty."""
-        return bool(getattr(self.prepare[0], "fills_gaps", False))
+        return isinstance(self.prepare[0], RecordsTransformer)
 
     def select(self, cohort: Cohort) -> Flow:
         """Choose the visits that can be placed, counting the others."""
         flow = usable(cohort, self.features, share=0 if self._fills_gaps else 0.75)
-        if np.any(getattr(self.prepare[0], "divided_", False)) and "eTIV" in flow.visits:
+        first = self.prepare[0]
+        if isinstance(first, ScaledFeatures) and first.divided_.any() and "eTIV" in flow.visits:
             flow.keep("With a head size to divide by", flow.visits["eTIV"].notna())
         return flow
 
-    def inputs(self, visits: pd.DataFrame, cohort: Cohort) -> np.ndarray:
-        """Take visits of a cohort through site offsets and preprocessing."""
-        if cohort.normalised and not self.about["normalised"]:
-            return scales.z_scores(visits, cohort, self.sites, self.prepare[-1])
+    def _in_our_units(self, visits: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
+        if cohort.normalised == self.about["normalised"]:
+            return visits
+        if cohort.normalised and self.about["healthy_scale"]:
+            return scales.as_measured(visits, self.prepare[-1])
+        if cohort.normalised:
+            raise MorphoError("The cohort holds z-scores, and this map reads raw measurements.")
+        raise MorphoError("The cohort holds raw measurements, and this map reads z-scores.")
+
+    def _visits(self, cohort: Cohort) -> pd.DataFrame:
+        """Give the visits that can be placed, with every feature and the diagnosis so far."""
+        if not self._fills_gaps:
+            scales.check_regions(self.features, cohort.features)
+        flow = self.select(cohort)
+        if flow.visits.empty:
+            raise MorphoError(
+                f"No visit of {cohort.name} can be placed. This rule left out the last of them: "
+                f"“{flow.lost().iloc[-1]}”. The map reads {len(self.features)} measurements."
+            )
+        visits = flow.visits.reindex(columns=list(dict.fromkeys([*flow.visits, *self.features])))
+        visits["diagnosis"] = diagnosis_at(cohort.table, carry_years=np.inf)
+        return self._in_our_units(visits, cohort)
+
+    def _inputs(self, visits: pd.DataFrame) -> np.ndarray:
+        """Take visits through site offsets and preprocessing."""
         data = self.sites.transform(visits)
         for step in self.prepare:
             data = step.transform(data)
         return np.asarray(data, dtype=float)
 
-    def _positions(self, visits: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
-        knows_people = "groups" in signature(self.embedding.transform).parameters
-        xy = self.embedding.transform(
-            rows, **({"groups": visits["subject"]} if knows_people else {})
-        )
+    def _fitted_as(self, rows: np.ndarray, people: np.ndarray) -> np.ndarray:
+        """Name each row's person as the embedding knows them, or give "" for a stranger."""
+        if isinstance(self.embedding, PCAMap) or self.embedding.groups_ is None:
+            return np.full(len(rows), "")
+        return recognise(self.embedding.rows_, self.embedding.groups_, rows, people)
+
+    def _positions(self, visits: pd.DataFrame, rows: np.ndarray, who: np.ndarray) -> pd.DataFrame:
+        xy = self.embedding.transform(rows, groups=who)
         known = visits[["subject", "years", "age", "diagnosis"]].reset_index(drop=True)
         return known.assign(x=xy[:, 0], y=xy[:, 1])
 
     def adapt(self, controls: Cohort) -> Self:
-        """Return a copy that knows the scanners of a cohort, from its unimpaired people."""
+        """Return a copy that knows the scanners of a cohort, from its unimpaired people.
+
+        A map of a healthy reference can also be adapted to z-scores, such as NOMIS's.
+        """
         scales.check_regions(self.features, controls.features)
-        if controls.normalised or self.about["normalised"]:
-            raise MorphoError("Only raw measurements can be adapted to a site, not z-scores.")
-        healthy = healthy_controls(controls, self.features)
+        if self.about["normalised"]:
+            raise MorphoError("This map reads z-scores, which have no scanner to adapt to.")
+        healthy = self._in_our_units(healthy_controls(controls, self.features), controls)
         if len(healthy) < scales.MIN_CONTROLS:
             raise MorphoError(
                 f"Adapting to a site needs at least {scales.MIN_CONTROLS} healthy controls "
@@ -175,17 +232,18 @@ class SavedMap:
         if controls.kind == "open" and controls.credit not in credit:
             credit = f"{credit} {controls.credit}"
         adapted = self.about["adapted"] | dict.fromkeys(healthy["site"], _origin(controls))
-        about = self.about | {"cohorts": cohorts, "credit": credit, "adapted": adapted}
+        known = sorted({*self.about["known_sites"], *healthy["site"]})
+        about = self.about | {"cohorts": cohorts, "credit": credit}
+        about |= {"adapted": adapted, "known_sites": known}
         return replace(self, sites=self.sites.adapt(healthy), about=about)
 
     def _refuse_strangers(self, cohort: Cohort, visits: pd.DataFrame) -> None:
-        if cohort.normalised != self.about["normalised"]:
-            if cohort.normalised and self.about["healthy_scale"]:
-                return
-            kinds = ("z-scores", "raw measurements")[:: 1 if cohort.normalised else -1]
-            raise MorphoError("The cohort holds {}, and this map reads {}.".format(*kinds))
-        scales.check_units(visits, self.about["medians"])
         remedy = "Adapt the map to healthy controls from the same scanner: `-p controls PATH`."
+        if cohort.normalised and not self.about["normalised"]:
+            if scales.Z_SITE not in self.about["adapted"]:
+                raise MorphoError(f"The cohort holds z-scores from other norms than ours. {remedy}")
+            return
+        scales.check_units(visits, self.about["medians"])
         for site in visits["site"].unique():
             expected = self.about["adapted"].get(site, self.about)
             for what, theirs in _origin(cohort).items():
@@ -195,72 +253,135 @@ class SavedMap:
                     )
         scales.check_scale(self.sites, visits, remedy)
 
+    def _at_new_scanner(self, visits: pd.DataFrame) -> np.ndarray:
+        """Flag visits at sites that the map has not met, unless its features need no scanner."""
+        matters = not self.about["normalised"] and np.any(doubt.scanner_spread(self.sites))
+        return ~visits["site"].isin(self.about["known_sites"]).to_numpy() & matters
+
     def place(self, cohort: Cohort) -> pd.DataFrame:
         """Place every usable visit of a cohort.
+
+        A row depends on no other person, on no later visit, and not on the text of an ID.
 
         Returns
         -------
         DataFrame
-            `subject`, `years`, `age`, `diagnosis`, `x`, `y` and `out_of_range`, then what the map
-            can give of `cluster`, `probability`, and `risk` with its `low`, `high` and `people`.
-            Where those are missing, as for a scan out of range, `withheld` says why. A row
-            depends on no other person and on no later visit.
+            `subject`, `years`, `age`, the `diagnosis` so far, `x`, `y` and `out_of_range`. Then
+            `gaps`, the blank features, which are predicted from the others; `new_scanner`; and
+            `in_training`, for someone whose scans helped to make the map. Then what the map can
+            give of `cluster`, `probability`, and `risk` with its `low`, `high` and `people`. Gaps
+            and a new scanner widen the interval, and give a `probability` one. Where these figures
+            are missing (NaN), as for a scan out of range, `withheld` says why.
         """
-        if not self._fills_gaps:
-            scales.check_regions(self.features, cohort.features)
-        visits = self.select(cohort).visits
-        if visits.empty:
-            raise MorphoError(f"No visit of {cohort.name} has the measurements that the map reads.")
-        visits = visits.reindex(columns=list(dict.fromkeys([*visits, *self.features])))
+        visits, seen = self._visits(cohort), self.range_check
         self._refuse_strangers(cohort, visits)
-        rows = self.inputs(visits, cohort)
-        table = self._positions(visits, rows)
-        assert self.range_check is not None
-        table["out_of_range"] = self.range_check.predict(rows, groups=table["subject"])
+        assert seen is not None
+        blank = visits[self.features].isna().to_numpy() & (not self._fills_gaps)
+        rows, people = self._inputs(visits), visits["subject"].to_numpy(dtype=str)
+        who = recognise(seen.rows_, seen.groups_, rows, people)
+        rows, errors = doubt.fill(rows, blank, seen.rows_)
+        table = self._positions(visits, rows, who).assign(
+            out_of_range=seen.predict(rows, groups=who),
+            gaps=[", ".join(np.compress(row, self.features)) for row in blank],
+            new_scanner=self._at_new_scanner(visits),
+            in_training=who != "",
+        )
+        table = table.join(self._read(table, rows))
+        chance = "probability" if self.classifier is not None else "risk"
+        if chance not in table:
+            return table
+
+        # A gap or a new scanner at one visit also casts doubt on the velocity at later ones.
+        unsure = table["new_scanner"] | blank.any(axis=1)
+        unsure = unsure.groupby(table["subject"]).cummax().to_numpy()
+        if chance == "probability":
+            table["low"] = table["high"] = table[chance].where(unsure)
+        if unsure.any():
+            own, others = table["subject"].isin(table["subject"][unsure]).to_numpy(), []
+            for other in self._alternatives(visits, np.where(blank, rows, np.nan), errors):
+                x, y = self.embedding.transform(other[own], groups=who[own]).T
+                others.append(self._read(table[own].assign(x=x, y=y), other[own])[chance])
+            columns = [chance, "low", "high"]
+            widened = doubt.widen(table.loc[own, columns], np.array(others))
+            table.loc[unsure, columns] = widened[unsure[own]]
+        so_far = diagnosis_at(cohort.table).cat.codes.groupby(cohort.table["subject"]).cummax()
+        return self._withhold(table, so_far[visits.index].to_numpy())
+
+    def _alternatives(
+        self, visits: pd.DataFrame, filled: np.ndarray, errors: list
+    ) -> Iterator[np.ndarray]:
+        """Yield the embedding's input under each of `doubt`'s draws. `filled` holds the gaps."""
+        new, values = self._at_new_scanner(visits)[:, None], visits[self.features]
+        rest = visits.drop(columns=self.features)
+        for number, offset in enumerate(doubt.scanner_offsets(self.sites, self.about["medians"])):
+            moved = self._inputs(pd.concat([rest, values + new * offset], axis="columns"))
+            moved = np.where(np.isnan(filled), moved, filled)
+            for at, gaps, error in errors:
+                moved[np.ix_(at, gaps)] += error[number]
+            yield moved
+
+    def _read(self, table: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+        """Give what the map's models make of some placed rows."""
+        found = pd.DataFrame(index=table.index)
         if self.clusters is not None:
-            table["cluster"] = self.clusters.predict(table[["x", "y"]].to_numpy())
+            found["cluster"] = self.clusters.predict(table[["x", "y"]].to_numpy())
         if self.classifier is not None:
-            table["probability"] = self.classifier.predict_proba(rows)[:, 1]
+            found["probability"] = self.classifier.predict_proba(rows)[:, 1]
         sound = table[~table["out_of_range"]]  # a ruined scan is no step in anyone's path
         if self.risk is not None:
-            table = table.join(self.risk.describe(sound)[_RISK])
-        elif self.atlas is not None:
+            return found.join(self.risk.describe(sound)[_RISK])
+        if self.atlas is not None:
             steps = history(sound["subject"], self.atlas.length, years=sound["years"])
-            risks = self.atlas.describe(to_paths(steps, sound["cluster"].to_numpy()))
-            table = table.join(risks[_RISK].astype({"people": "Int64"}).set_axis(sound.index))
-        return self._withhold(table)
+            risks = self.atlas.describe(to_paths(steps, found["cluster"][sound.index].to_numpy()))
+            return found.join(risks[_RISK].astype({"people": "Int64"}).set_axis(sound.index))
+        return found
 
-    def _withhold(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Blank each risk that the map has no grounds for, and say why."""
-        if not (given := [name for name in ("probability", *_RISK) if name in table]):
-            return table
+    def _withhold(self, table: pd.DataFrame, worst: np.ndarray) -> pd.DataFrame:
+        """Blank each figure that the map has no grounds for, and say why.
+
+        `worst` is the number of each row's worst stage so far, or -1 without a diagnosis.
+        """
         (youngest, oldest), start = self.about["ages"], self.about["start_stage"]
-        so_far = table["diagnosis"].cat.codes.groupby(table["subject"]).cummax()
         reasons = {
             "the scan is outside what the map has seen": table["out_of_range"],
-            f"the map's risks come from people aged {youngest:.0f} to {oldest:.0f}": (
+            f"the map learnt from people aged {youngest:.0f} to {oldest:.0f}": (
                 ~table["age"].between(youngest - 5, oldest + 5)
             ),
-            f"the map's risks come from people with {start}": (
-                so_far.between(0, STAGES.index(start) - 1)
-            ),
-            "this person has already reached the stage that it forecasts": table[given[0]].isna(),
+            f"the map learnt from people with {start}": (worst >= 0)
+            & (worst < STAGES.index(start)),
         }
+        if self.risk is not None:
+            reached = worst >= STAGES.index(self.risk.end_stage)
+            reasons["this person has already reached the stage that it forecasts"] = reached
+        if self.classifier is not None:
+            vague = (table["gaps"] != "") & (table["high"] - table["low"] > VAGUEST)
+            reasons["too much depends on the measurements that are blank"] = vague
         withheld = pd.Series(np.select(list(reasons.values()), list(reasons), ""), table.index)
-        return table.assign(**table[given].where(withheld == "", axis="index"), withheld=withheld)
+        given = table.filter(["probability", *_RISK]).where(withheld == "", axis="index")
+        return table.assign(**given, withheld=withheld)
 
     def z_for_age(self, cohort: Cohort) -> pd.DataFrame:
-        """Score each person's latest usable visit against healthy people like them.
+        """Score each person's latest usable visit against healthy people of their age and sex.
 
-        Z-scores are returned as they came. A map with too few healthy people gives no columns.
+        The healthy spread depends on age. At a site that the map has not met, it also includes
+        the spread between scanners. Head size is allowed for where it is known.
+
+        Returns
+        -------
+        DataFrame
+            A row for each `subject`, in the index, and a column for each feature. Gaps stay gaps.
+            A map with under ten healthy people gives no columns.
         """
-        latest = self.select(cohort).visits.drop_duplicates("subject", keep="last")
-        if cohort.normalised:
-            return latest.reindex(columns=self.features).reset_index(drop=True)
+        visits = self._visits(cohort)
+        self._refuse_strangers(cohort, visits)
+        latest = visits.drop_duplicates("subject", keep="last")
         if self.sites.for_age_ is None:
-            return pd.DataFrame(index=range(len(latest)))
-        z = self.sites.for_age_.z_scores(self.sites.transform(latest))
-        return pd.DataFrame(z, columns=list(self.sites.features))
+            return pd.DataFrame(index=pd.Index(latest["subject"]))
+        between = self._at_new_scanner(latest)[:, None] * np.hypot(
+            *doubt.scanner_spread(self.sites)
+        )
+        z = self.sites.for_age_.z_scores(self.sites.transform(latest), extra_sd=between)
+        return pd.DataFrame(z, pd.Index(latest["subject"]), list(self.sites.features))
 
 
 def load_map(path: str | Path) -> SavedMap:
@@ -271,4 +392,4 @@ def load_map(path: str | Path) -> SavedMap:
     MorphoError
         If the file is truncated, is something else, or comes from a newer Morpho.
     """
-    return map_format.read(Path(path).expanduser(), SavedMap)
+    return SavedMap(**files.read(Path(path).expanduser()))

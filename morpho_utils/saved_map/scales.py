@@ -10,6 +10,7 @@ from morpho_utils.errors import MorphoError
 from morpho_utils.methods.normative import NormativeScores, SiteOffsets
 
 MIN_CONTROLS = 3
+Z_SITE = "z-scores"  # z-scores from other norms are adapted as if from another scanner
 _PHYSICAL = r"(thickness$|volume$|area$|^Left|^Right|eTIV)"
 
 
@@ -48,22 +49,44 @@ def check_scale(sites: SiteOffsets, visits: pd.DataFrame, remedy: str) -> None:
         return
     z = pd.DataFrame(sites.for_age_.z_scores(sites.transform(visits)), columns=list(sites.features))
     cortex = z.filter(regex="_thickness$")
+    if cortex.shape[1] < 10:
+        return
     # Disease can thin one person's whole cortex that far. It cannot thicken it.
     few_and_thin = visits["subject"].nunique() < 5 and cortex.median(axis=None) < 0
     limit = 6 if few_and_thin else 3
-    if cortex.shape[1] >= 10 and cortex.abs().median(axis="columns").median() > limit:
+    if cortex.abs().median(axis="columns").median() > limit:
         raise MorphoError(
             "The cohort's thicknesses are on another scale than the map's, as those from other "
             f"software are: most lie over 3 SD from the healthy value. {remedy}"
         )
 
 
+def as_measured(z: pd.DataFrame, norms: NormativeScores) -> pd.DataFrame:
+    """Write z-scores from other norms in these norms' units, so that controls can correct them.
+
+    NOMIS's, for one, have their zero at age 55 and spread more widely than ours.
+    """
+    values = z[list(norms.features)] * np.nan_to_num(norms.sd_, posinf=0) + norms.expected(z)
+    return pd.concat([z.drop(columns=values.columns).assign(site=Z_SITE), values], axis="columns")
+
+
 def adapt_to_cohort(
-    sites: SiteOffsets, reference: Cohort, cohort: Cohort, controls: pd.DataFrame
+    sites: SiteOffsets,
+    norms: NormativeScores,
+    reference: Cohort,
+    cohort: Cohort,
+    controls: pd.DataFrame,
 ) -> SiteOffsets:
     """Teach a reference's site offsets the scanners of a cohort, from that cohort's controls."""
-    if cohort.normalised:
+    if cohort.normalised and reference.normalised:
         return sites
+    if cohort.normalised:
+        if len(controls) < MIN_CONTROLS:
+            raise MorphoError(
+                "The cohort holds z-scores from other norms than the reference's, and only healthy "
+                "controls can relate the two. Add some (diagnosis CN), or give the millimetres."
+            )
+        return sites.adapt(as_measured(controls, norms))
     if reference.normalised:
         raise MorphoError(
             "The reference holds z-scores and the cohort raw measurements, so they cannot be "
@@ -88,7 +111,7 @@ def adapt_to_cohort(
 def z_scores(
     visits: pd.DataFrame, cohort: Cohort, sites: SiteOffsets, norms: NormativeScores
 ) -> np.ndarray:
-    """Score a cohort's visits. Features that are z-scores already are not normalised again."""
-    if cohort.normalised:
-        return np.nan_to_num(visits[list(norms.features)].to_numpy(dtype=float))
+    """Score a cohort's visits on a reference's norms, after `adapt_to_cohort`."""
+    if cohort.normalised and not norms.precomputed:
+        visits = as_measured(visits, norms)
     return norms.transform(sites.transform(visits))
