@@ -46,11 +46,12 @@ random_state = 0  # The seed for maps and splits (0 to 1000000).
 import numpy as np
 import pandas as pd
 
-from morpho_utils import cache, charts, load_cohort, scales
+from morpho_utils import cache, charts, load_cohort
 from morpho_utils.data import selection
 from morpho_utils.evaluation import atlas_validation, fidelity, metrics, movement
 from morpho_utils.evaluation.splits import three_way_split
 from morpho_utils.publish.run import Run, check
+from morpho_utils.saved_map import scales
 
 run = Run("adni_space_embedding", globals())
 study = load_cohort(cohort)
@@ -403,11 +404,11 @@ def rival_positions(role, seed):
     if not has_reference:
         return fit_map(PCAMap(), role)[-1]
     controls = unimpaired[~unimpaired["subject"].isin(role.index[role != "space"])]
-    adapted = scales.adapt_to_cohort(healthy_sites, norm_group, study, controls)
+    adapted = scales.adapt_to_cohort(healthy_sites, healthy_norms, norm_group, study, controls)
     rival = UMAPMap(optimizer=optimizer, random_state=seed)
     rival = cache.fit(rival, z_healthy, healthy["age"], groups=healthy["subject"])
     z = scales.z_scores(scans, study, adapted, healthy_norms)
-    xy = cache.cached(rival.transform)(z, groups=scans["subject"])
+    xy = cache.cached(rival.transform)(z, groups=selection.known_as(scans, study, healthy, regions))
     return charts.points(xy, scans.assign(role=scans["subject"].map(role)))
 
 
@@ -427,7 +428,8 @@ nested = {
     )
     for name, placed in maps.items()
 }
-difference = metrics.auc_difference(y, nested["Own map"], nested[rival_name])
+folds = nested["Own map"][1]
+difference = metrics.auc_difference(y, nested["Own map"][0], nested[rival_name][0], folds=folds)
 
 # %% tags=["plot"]
 if has_reference:
@@ -435,7 +437,8 @@ if has_reference:
     run.design.append("reference")
 age = scans["age"].fillna(scans["age"].mean()).groupby(scans["subject"]).last()[y.index]
 scores = {"Own map, on the 10% test set": test_auc}
-scores |= {name: metrics.auc(y, risk) for name, risk in (nested | {"Age": age}).items()}
+scores |= {name: metrics.auc(y, risk, folds=folds) for name, (risk, _) in nested.items()}
+scores["Age"] = metrics.auc(y, age)
 run.result("cv_auc", scores["Own map"], "AUC of the atlas by nested cross-validation")
 run.result("cv_auc_rival", scores[rival_name], f"The same for the rival: {rival_name}")
 run.result("auc_difference", difference, "The own map's AUC minus the rival's, paired")
@@ -551,7 +554,7 @@ frozen = cache.cached(SavedMap.freeze)(
     embedding=the_map,
     template=space[["x", "y", "diagnosis"]],
     start_stage=start,
-    meaning=atlas_validation.meaning(start, reached, chosen.longitudinal),
+    meaning=atlas_validation.meaning(chosen, start, reached),
 )
 atlas.set_params(shrinkage=5)  # a person on an unseen path must not be told "zero"
 run.save_map(replace(frozen, clusters=clusters, atlas=atlas))

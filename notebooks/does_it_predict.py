@@ -87,7 +87,7 @@ counts = (
     f"{run.count(n_controls)} are seen to stay free of it for that long."
 )
 if ready:
-    margin = forecast_scores.WIDEN * follow_up.expected_margin(n_cases, n_controls)
+    margin = metrics.WIDEN * follow_up.expected_margin(n_cases, n_controls)
     rough = " With under 100 cases, calibration is known only roughly." * (n_cases < 100)
     run.say(
         f"{counts} At one landmark each, they would fix an AUC near 0.8 to about ±{margin:.2f}. At "
@@ -165,7 +165,7 @@ paper = forecast.AtlasForecast(
 # %%
 validate, auc = cache.cached(forecast.cross_validate), cache.cached(forecast_scores.auc)
 if ready:
-    fold = forecast.folds_of_people(visits, end, random_state=random_state)
+    fold = forecast.folds_of_people(visits, landmarks, random_state=random_state)
     outcomes = outcomes.assign(fold=fold)
     maps = cache.cached(forecast.fold_maps)(visits, fold, norms, umap)
     models = forecast.rivals(maps[0], model, paper)
@@ -204,7 +204,7 @@ if ready:
 
 # %% tags=["plot"]
 def by_setting(aucs):
-    return pd.DataFrame({"setting": s, "model": m, **vars(e)} for (s, m), e in aucs.items())
+    return pd.DataFrame({"setting": s, "model": m, **e.row()} for (s, m), e in aucs.items())
 
 
 if ready and follow_up.can_forecast(full_paths):
@@ -323,7 +323,8 @@ if ready:
 
 # %%
 if ready:
-    scores = cache.cached(forecast_scores.compare)(outcomes, risks, against="Map")
+    judged = forecast_scores.score_all(outcomes, risks)
+    scores = forecast_scores.compare(judged, against="Map")
 
 # %% tags=["plot"]
 if ready:
@@ -370,9 +371,7 @@ if ready:
         text += f" It {verb}: *{'*; *'.join(gains['model'][rows])}*." * bool(rows.any())
     for known in ("diagnosis", "MMSE"):
         if f"Map and {known}" in risks:
-            added = cache.cached(forecast_scores.auc_difference)(
-                outcomes, risks[f"Map and {known}"], risks[f"Age and {known}"]
-            )
+            added = judged[f"Map and {known}"].gain_over(judged[f"Age and {known}"])
             meaning = f"AUC that the map adds to age and {known}"
             run.result(f"forecast_map_added_to_{known.lower()}", added, meaning)
             text += f" Added to age and {known}, the map changes the AUC by {added:+.2f}."
@@ -394,14 +393,14 @@ if ready:
 
 # %%
 if ready:
-    slope = cache.cached(forecast_scores.calibration_slope)(outcomes, risks["Map"])
-    level = forecast_scores.observed_over_expected(outcomes, risks["Map"])
-    ratio = forecast_scores.error_ratio(outcomes, risks["Map"], risks["Paper's atlas"])
+    slope = judged["Map"].calibration_slope()
+    level = judged["Map"].observed_over_expected()
+    ratio = judged["Map"].error_ratio(judged["Paper's atlas"])
 
 # %% tags=["plot"]
 if ready:
     points = pd.concat(
-        cache.cached(forecast_scores.calibration_curve)(outcomes, risks[name]).assign(model=name)
+        judged[name].calibration().assign(model=name)
         for name in ("Paper's atlas", "Shrunken atlas", "Map", "All features")
     )
     run.table(points, "calibration", share=True)
@@ -675,7 +674,7 @@ if ready:
         embedding=space.umap,
         template=placed.loc[placed["diagnosis"].notna(), ["x", "y", "diagnosis"]],
         risk=cache.fit(StagedHazardModel(**model.get_params()), placed, landmarks),
-        meaning=follow_up.meaning(end, horizon),
+        meaning=follow_up.meaning(end, horizon, deaths=landmarks["died"].any()),
     )
     run.save_map(frozen)
 

@@ -389,13 +389,16 @@ for protocol, test in tests.items():
         run.result(f"auc_{model}{suffix}", auc, f"AUC, {how}: {labels[model]}" * headline)
         kind = "Baseline" if model == "hippocampus" else protocol
         if kind != "Baseline" or protocol == "Sound":
-            rows.append({"model": labels[model], **vars(auc), "protocol": kind})
+            rows.append({"model": labels[model], **auc.row(), "protocol": kind})
     right, gaps = {}, {}
     for model in ("full", "lle"):
         right[model] = metrics.mean((test[model] > 0.5) == y, groups=who)
+        right[model] = right[model] if suffix else metrics.widened(right[model])
         run.result(f"accuracy_{model}{suffix}", right[model])
     for a, b in pairs + [("full", "hippocampus")] * ("hippocampus" in test and not suffix):
-        gaps[a, b] = cache.cached(metrics.auc_difference)(y, test[a], test[b], groups=who)
+        gaps[a, b] = cache.cached(metrics.auc_difference)(
+            y, test[a], test[b], groups=who, folds=template_validation.folds_of(test)
+        )
         meaning = f"LLE's AUC minus PCA's, {how}" if b == "pca" and not suffix else ""
         run.result(f"auc_{a}_minus_{b}{suffix}", gaps[a, b], meaning)
     p = delong_test(y, test["lle"], test["pca"])[2]
@@ -444,9 +447,9 @@ run.say("\n\n".join(verdicts), share=True)
 if has_later:
     seen = tests["As published"]
     unseen = held_out.loc[seen.index]
-    later = metrics.auc(seen["case"], unseen["full"], groups=seen["subject"])
+    later = metrics.auc(seen["case"], unseen["full"], groups=seen["subject"], folds=unseen["fold"])
     flattery = metrics.auc_difference(
-        seen["case"], seen["full"], unseen["full"], groups=seen["subject"]
+        seen["case"], seen["full"], unseen["full"], groups=seen["subject"], folds=unseen["fold"]
     )
     run.result("auc_full_later_visits", later)
     run.result("auc_full_optimism", flattery)
@@ -525,7 +528,9 @@ placed["out_of_range"] = cache.cached(RangeCheck.predict)(limits, rows, groups=s
 run.table(placed, "positions")
 alike = metrics.correlation(placed["probability"], blended, groups=placed["subject"])
 impossible = metrics.mean((blended < 0) | (blended > 1), groups=placed["subject"])
-loss = metrics.auc_difference(case, template["probability"], tests["Sound"]["blended"])
+loss = metrics.auc_difference(
+    case, template["probability"], tests["Sound"]["blended"], folds=tests["Sound"]["fold"]
+)
 run.result("r_two_probabilities", alike)
 run.result("share_blended_impossible", impossible)
 run.result("auc_full_minus_blended", loss)
@@ -552,7 +557,7 @@ run.say(
 from morpho_utils.evaluation import progression
 
 start, _ = selection.choose_stages(study, end=end)
-outcome = progression.outcomes(placed, start, end)
+outcome = progression.outcomes(placed, study, start, end)
 readings = progression.readings(placed, template["x"])
 readings["outcome"] = readings["subject"].map(outcome)
 

@@ -45,10 +45,11 @@ random_state = 0  # The seed for maps and splits (0 to 1000000).
 import numpy as np
 import pandas as pd
 
-from morpho_utils import cache, charts, load_cohort, scales
+from morpho_utils import cache, charts, load_cohort
 from morpho_utils.data import selection
 from morpho_utils.evaluation import fidelity, metrics
 from morpho_utils.publish.run import Run, check
+from morpho_utils.saved_map import scales
 
 run = Run("nomis_reference_embedding", globals())
 norm_group, study = load_cohort(reference), load_cohort(cohort)
@@ -144,7 +145,7 @@ norms = cache.fit(NormativeScores(regions, precomputed=norm_group.normalised), l
 z_healthy = norms.transform(levelled)
 
 controls = selection.healthy_controls(study, regions, without=role.index[role != "space"])
-sites = scales.adapt_to_cohort(sites, norm_group, study, controls)
+sites = scales.adapt_to_cohort(sites, norms, norm_group, study, controls)
 z_scans = scales.z_scores(scans, study, sites, norms)
 
 # %% tags=["plot"]
@@ -316,7 +317,9 @@ run.say(
 # neighbour.
 
 # %%
-xy = cache.cached(the_map.transform)(z_scans, groups=scans["subject"])
+xy = cache.cached(the_map.transform)(
+    z_scans, groups=selection.known_as(scans, study, healthy, regions)
+)
 scans = scans.assign(x=xy[:, 0], y=xy[:, 1])
 
 # %% [markdown] tags=["lesson"]
@@ -527,7 +530,7 @@ test_auc = metrics.auc(converter[role == "test"], test_risk)
 
 # %%
 scored = (scans["role"] != "space").to_numpy()
-nested = cache.cached(atlas_validation.nested_risk)(
+nested, folds = cache.cached(atlas_validation.nested_risk)(
     scans.loc[scored, columns], lengths=lengths, random_state=random_state
 )
 final = last_scans(scans["subject"], 1)[role != "space", 0]
@@ -540,7 +543,7 @@ baselines = {
 }
 
 # %% tags=["plot"]
-cv_auc = metrics.auc(y, nested)
+cv_auc = metrics.auc(y, nested, folds=folds)
 scores = {"Atlas, on the 10% test set": test_auc, "Atlas, by nested cross-validation": cv_auc}
 scores |= {name: metrics.auc(y, score) for name, score in baselines.items()}
 scores = metrics.estimates_table(scores).assign(
@@ -552,7 +555,7 @@ for name, cluster in {"first": 0, "last": n_clusters - 1}.items():
     run.result(f"risk_{name}_cluster", metrics.Estimate(*row[["risk", "low", "high", "people"]]))
 run.result("test_auc", test_auc, "AUC of the chosen atlas on the test set, as published")
 run.result("cv_auc", cv_auc, "AUC of the atlas by nested cross-validation")
-gain = metrics.auc_difference(y, nested, baselines["Mean thinning of all regions"])
+gain = metrics.auc_difference(y, nested, baselines["Mean thinning of all regions"], folds=folds)
 run.result("auc_gain_over_mean_thickness", gain, "That AUC minus the AUC of mean thickness alone")
 run.figure(
     charts.intervals(scores, by="protocol"),
@@ -600,7 +603,7 @@ frozen = cache.cached(SavedMap.freeze)(
     embedding=the_map,
     template=landscape[["x", "y", "age"]],
     start_stage=start,
-    meaning=atlas_validation.meaning(start, reached, chosen.longitudinal),
+    meaning=atlas_validation.meaning(chosen, start, reached),
 )
 atlas.set_params(shrinkage=5)  # a person on an unseen path must not be told "zero"
 run.save_map(replace(frozen, clusters=clusters, atlas=atlas))

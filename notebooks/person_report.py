@@ -136,28 +136,18 @@ run.figure(
 # were rescanned within three months. A direction is only reported when noise cannot explain it.
 
 # %%
-from morpho_utils.evaluation.readings import Compass, read_people
+from morpho_utils.evaluation.readings import not_placed, read_people
 
-compass = Compass(saved.about["typical"], saved.about["noise"], np.sort(saved.template["x"]))
-people = read_people(positions, compass).assign(given_z=study.normalised)
+compass = saved.compass
+people = read_people(positions, study, compass)
 z_for_age = saved.z_for_age(study)
+unplaced = not_placed(study, saved.select(study))
 
 # %% tags=["plot"]
 from morpho_utils.publish.people import PersonPages
 
-if not run.shareable:
-    pages = PersonPages(saved, positions, people, z_for_age, run.banners)
-    pages.write(run.folder / "people")
-    telling = people.filter(["risk", "probability"]).sum(axis="columns") * people["scans"].between(
-        4, 7
-    )
-    example = int(telling.argmax())
-    run.table(people.drop(columns="given_z"), "readings")
-    run.say(
-        f"`people/index.html` lists {run.count(len(people))} people, each with a printable page. "
-        f"This is the page of person {plain(people['subject'][example])}."
-    )
-    run.page(pages.preview(example))
+run.table(people, "readings")
+run.people(PersonPages(saved, positions, people, z_for_age, unplaced))
 
 # %% [markdown]
 # Read the page from the top. Steps that stay inside the amber band are no evidence of change,
@@ -190,22 +180,6 @@ moved = np.abs(alone["x"] - positions.loc[positions["subject"] == first, "x"]).m
 
 # %% tags=["check"]
 check(moved, 0, hint="Compare the same scans, in the same order.")
-
-# %% [markdown] tags=["exercise"]
-# **2. Change a parameter.** Suppose that the scanner were three times as noisy. Make a compass with
-# `compass._replace(noise=...)`, and count as `n_still` the people whose direction then starts with
-# "No movement".
-
-# %% tags=["solution"]
-noisy = compass._replace(noise=None if compass.noise is None else 3 * compass.noise)
-n_still = read_people(positions, noisy)["direction"].str.startswith("No movement").sum()
-
-# %% tags=["check"]
-tripled = Compass(
-    compass.typical, None if compass.noise is None else compass.noise * 3, compass.template_x
-)
-expected = sum(text[:2] == "No" for text in read_people(positions, tripled)["direction"])
-check(n_still, expected, tolerance=1, hint="Pass the new compass to read_people.")
 
 # %% [markdown] tags=["exercise"]
 # **3. Write a few lines.** A z-score beyond ±2 sounds alarming. What share of these people have at

@@ -41,7 +41,7 @@ import yaml
 from morpho_utils import MorphoError, charts
 from morpho_utils.evaluation.scorecard import DIFFERS, HOLDS, NEEDS_ADNI, NOT_RUN, scorecard
 from morpho_utils.paths import BOOK
-from morpho_utils.publish.execute import gather_results
+from morpho_utils.publish.folders import gather_results
 from morpho_utils.publish.run import Run
 
 run = Run("replication", globals())

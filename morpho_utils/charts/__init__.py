@@ -13,6 +13,7 @@ from morpho_utils.charts.maps import (
     stacked,
 )
 from morpho_utils.charts.paths import arrows, atlas, person_paths
+from morpho_utils.charts.theme import separate
 
 __all__ = [
     "agreement",
@@ -32,6 +33,7 @@ __all__ = [
     "regions",
     "roc",
     "scatter",
+    "separate",
     "slider",
     "stacked",
 ]

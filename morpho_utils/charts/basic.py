@@ -6,12 +6,12 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from morpho_utils.charts.theme import GREY, INK, PALE, WIDTH, colour, title_of
+from morpho_utils.charts.theme import GREY, INK, PALE, SMALLEST, WIDTH, colour, separate, title_of
 
 
 def drawn(table: pd.DataFrame, *columns: str | None) -> pd.DataFrame:
     """Keep only these columns, where present: a chart's data are published with it."""
-    return table[[name for name in dict.fromkeys(columns) if name in table]]
+    return table[[name for name in dict.fromkeys([*columns, "fewest"]) if name in table]]
 
 
 def round_extent(values: Any) -> tuple[float, float]:
@@ -26,7 +26,7 @@ def _tooltips(table: pd.DataFrame) -> list[alt.Tooltip]:
         alt.Tooltip(field=name, type="quantitative", format=",.3~f")
         if pd.api.types.is_numeric_dtype(table[name])
         else alt.Tooltip(field=name, type="nominal")
-        for name in table
+        for name in table.columns.drop("fewest", errors="ignore")
     ]
 
 
@@ -171,33 +171,51 @@ def bars(
     )
 
 
+def _merged_bins(place: np.ndarray, who: np.ndarray) -> list[tuple[int, int]]:
+    """Join neighbouring bins until each run, from its first bin to its last, has enough people."""
+    runs: list[tuple[int, int]] = []
+    start = place.min()
+    for end in np.unique(place):
+        start = start if ((place >= start) & (place < end)).any() else end
+        if len(set(who[(place >= start) & (place <= end)])) >= SMALLEST:
+            runs.append((start, end))
+            start = end + 1
+    if start <= place.max():
+        runs.append((runs.pop()[0] if runs else start, place.max()))
+    return runs
+
+
 def histogram(
     table: pd.DataFrame, x: str, *, by: str, title: str | None = None, n_bins: int = 24
 ) -> alt.Chart:
-    """Overlay the distribution of `x` in each group. The chart carries counts, not rows."""
+    """Overlay the distribution of `x` in each group. The chart carries counts, not rows.
+
+    Thin bins are merged into wider and lower ones, so that area is still the share of the group.
+    """
     values = table[x].dropna()
     edges = np.linspace(*round_extent(values.quantile([0.005, 0.995])), n_bins + 1)
-    groups = []
-    for name, rows in table.groupby(by, observed=True, sort=False):
-        rows = rows.dropna(subset=x)
+    bins = []
+    for name, rows in table.dropna(subset=x).groupby(by, observed=True, sort=False):
         place = np.digitize(rows[x], edges[1:-1])
-        counts = np.bincount(place, minlength=n_bins)
-        who = rows["subject"] if "subject" in rows else pd.Series(range(len(rows)))
-        people = who.groupby(place).nunique().reindex(range(n_bins), fill_value=0).to_numpy()
-        bins = {"start": edges[:-1], "end": edges[1:], "people": people}
-        groups.append(pd.DataFrame({by: name, **bins, "count": counts}))
-    data = pd.concat(groups)
+        who = rows["subject"].to_numpy() if "subject" in rows else np.arange(len(rows))
+        for first, last in _merged_bins(place, who):
+            inside = (place >= first) & (place <= last)
+            height = round(inside.mean() / (last - first + 1), 3)
+            bins.append((name, edges[first], edges[last + 1], len(set(who[inside])), height))
+    data = pd.DataFrame(bins, columns=[by, "start", "end", "people", "height"])
     return (
         alt.Chart(data)
-        .transform_joinaggregate(total="sum(count)", groupby=[by])
-        .transform_calculate(share="datum.count / datum.total")
         .mark_rect(opacity=0.55)
         .encode(
             x=alt.X("start:Q", title=title or title_of(x))
             .scale(zero=False, nice=False)
             .axis(tickCount=8),
             x2="end",
-            y=alt.Y("share:Q", title="Share of the group", axis=alt.Axis(format="%", tickCount=5)),
+            y=alt.Y(
+                "height:Q",
+                title="Share of the group, per bin",
+                axis=alt.Axis(format="%", tickCount=5),
+            ),
             y2=alt.datum(0),
             color=colour(data, by),
         )
@@ -221,4 +239,4 @@ def heatmap(
     )
     numbers = base.mark_text(color=INK).encode(text=alt.Text(f"{value}:Q", format=number_format))
     width = min(WIDTH - 60, 70 * data[x].nunique())
-    return (cells + numbers).properties(width=width, height=30 * data[y].nunique())
+    return separate((cells + numbers).properties(width=width, height=30 * data[y].nunique()))

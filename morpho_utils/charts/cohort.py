@@ -4,7 +4,7 @@ import altair as alt
 import pandas as pd
 
 from morpho_utils.charts.basic import drawn
-from morpho_utils.charts.theme import PALE, WIDTH, colour
+from morpho_utils.charts.theme import PALE, WIDTH, colour, separate
 
 
 def timeline(visits: pd.DataFrame) -> alt.LayerChart:
@@ -30,7 +30,7 @@ def gaps(table: pd.DataFrame, *, max_rows: int = 60) -> alt.Chart:
     data = drawn(table, "measurement", "diagnosis", "missing", "people")
     data = data[data["measurement"].isin(order)]
     share = alt.X("missing:Q", title="Share of values missing", scale=alt.Scale(domain=[0, 1]))
-    return (
+    return separate(
         alt.Chart(data)
         .mark_circle(size=60, opacity=0.85)
         .encode(

@@ -1,6 +1,6 @@
 """Charts of points on a map. Every table here has the coordinates `x` and `y`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import altair as alt
@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from morpho_utils.charts.basic import drawn
-from morpho_utils.charts.theme import HEIGHT, PALE, WIDTH, colour, title_of
+from morpho_utils.charts.theme import HEIGHT, PALE, SMALLEST, WIDTH, colour, separate, title_of
 
 MAX_POINTS = 6500
+GRID = 24
 
 
 def points(embedding: np.ndarray, rows: pd.DataFrame | None = None, **columns: Any) -> pd.DataFrame:
@@ -133,36 +134,60 @@ def slider(table: pd.DataFrame, state: str, by: str, *, start: Any = None) -> al
     )
 
 
-def density(table: pd.DataFrame, by: str | None = None, *, panel: str | None = None) -> Any:
-    """Draw a map as a grid of cells that carries no person's position, for sharing.
+def _boxes(cells: np.ndarray, who: np.ndarray, box: np.ndarray) -> Iterator[np.ndarray]:
+    """Cut a box of the grid in two, for as long as each part is empty or has enough people.
 
-    Cells show the mean of a numeric `by`; a categorical one gets a panel of counts per value.
+    `box` is its lower corner over its upper one. Empty parts are not yielded.
+    """
+    for axis in np.argsort(box[0] - box[1], kind="stable"):
+        lines = np.arange(box[0, axis] + 1, box[1, axis])
+        for line in sorted(lines, key=lambda line: abs(line - box[:, axis].mean()))[:3]:
+            sides = cells[:, axis] < line, cells[:, axis] >= line
+            if all(not 0 < len(set(who[side])) < 2 * SMALLEST for side in sides):
+                for side, corner in zip(sides, (1, 0), strict=True):
+                    part = box.copy()
+                    part[corner, axis] = line
+                    yield from _boxes(cells[side], who[side], part) if side.any() else ()
+                return
+    yield box
+
+
+def density(table: pd.DataFrame, by: str | None = None, *, panel: str | None = None) -> Any:
+    """Draw a map as boxes that carry no person's position, for sharing. Nobody is left out.
+
+    Boxes show the mean of a numeric `by`; a categorical one gets a panel of densities per value.
     """
     mean_of = by if by and pd.api.types.is_float_dtype(table[by]) else None
     panel = panel or (None if mean_of else by)
-    n_bins = int(np.clip(np.sqrt(len(table) / (40 if panel else 20)), 3, 24))
-    cells = {}
-    for name in ("x", "y"):
-        low, high = table[name].quantile([0.01, 0.99])
-        cells[name] = np.floor(((table[name] - low) / (high - low)).clip(0, 0.999) * n_bins)
-    groups = table.assign(**cells).groupby(["x", "y", *([panel] if panel else [])], observed=True)
-    people = groups["subject"].nunique() if "subject" in table else groups.size()
-    data = people.to_frame("people").assign(
-        **({mean_of: groups[mean_of].mean()} if mean_of else {})
-    )
-    data, bins = data.reset_index(), [float(i) for i in range(n_bins)]
-    bare = alt.Axis(labels=False, ticks=False)
-    counts = alt.Color("people:Q", title="People", scale=alt.Scale(scheme="blues"))
+    xy = table[["x", "y"]]
+    low, high = xy.quantile(0.01), xy.quantile(0.99)
+    cells = np.floor(((xy - low) / (high - low)).fillna(0).clip(0, 0.999) * GRID).to_numpy(int)
+    who = pd.factorize(table["subject"])[0] if "subject" in table else np.arange(len(table))
+    groups = table.groupby(panel, observed=True).indices if panel else {"": np.arange(len(table))}
+    boxes = []
+    for name, rows in groups.items():
+        for box in _boxes(cells[rows], who[rows], np.array([[0, 0], [GRID, GRID]])):
+            inside = rows[((cells[rows] >= box[0]) & (cells[rows] < box[1])).all(axis=1)]
+            crowding = len(inside) / len(rows) * GRID**2 / np.prod(box[1] - box[0])
+            value = table[mean_of].iloc[inside].mean() if mean_of else round(crowding, 1)
+            boxes.append((name, *box.ravel().astype(float), len(set(who[inside])), value))
+    columns = ["panel", "x", "y", "x2", "y2", "people", mean_of or "height"]
+    data = pd.DataFrame(boxes, columns=columns)
+    crowded = alt.Color("height:Q", title="Crowding (1 is even)").scale(scheme="blues", type="sqrt")
     chart = (
         alt.Chart(data)
-        .mark_rect()
+        .mark_rect(stroke="white", strokeWidth=0.5)
         .encode(
-            x=alt.X("x:O", title="Axis 0", axis=bare, scale=alt.Scale(domain=bins)),
-            y=alt.Y("y:O", title="Axis 1", axis=bare, scale=alt.Scale(domain=bins[::-1])),
-            color=colour(data, mean_of) if mean_of else counts,
+            **axes(pd.DataFrame({"x": [0, GRID], "y": [0, GRID]})),
+            x2="x2",
+            y2="y2",
+            color=colour(data, mean_of) if mean_of else crowded,
         )
     )
+    shading = f"their mean {mean_of}" if mean_of else "how crowded they are"
+    described = f"The map, cut into boxes of five people or more, shaded by {shading}."
     if panel is None:
-        return chart.properties(width=WIDTH, height=HEIGHT)
-    facet = alt.Facet(field=panel, type="nominal", title=None)
-    return chart.properties(width=260, height=190).facet(facet, columns=2)
+        return chart.properties(width=WIDTH, height=HEIGHT, description=described)
+    facet = alt.Facet("panel:N", title=None, sort=list(groups))
+    chart = chart.properties(width=260, height=190).facet(facet, columns=2)
+    return separate(chart).properties(description=described)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from morpho_utils.charts.basic import drawn
 from morpho_utils.charts.maps import axes, extent, scatter
-from morpho_utils.charts.theme import FIXED, GREY, HEIGHT, INK, WIDTH, colour
+from morpho_utils.charts.theme import FIXED, GREY, HEIGHT, INK, WIDTH, colour, separate
 
 
 def heading(
@@ -80,7 +80,7 @@ def arrows(
         arrowheads(base, "x2", "y2", size=170),
     ]
     under = [] if backdrop is None else [scatter(backdrop)]
-    return alt.layer(*under, *layers).properties(width=WIDTH, height=HEIGHT)
+    return separate(alt.layer(*under, *layers).properties(width=WIDTH, height=HEIGHT))
 
 
 def atlas(table: pd.DataFrame, *, n_paths: int = 16, opening: int = 3) -> Any:
@@ -99,7 +99,7 @@ def atlas(table: pd.DataFrame, *, n_paths: int = 16, opening: int = 3) -> Any:
         tooltip=["path:N", alt.Tooltip("risk:Q", format=".0%"), "converters:Q", "people:Q"],
     )
     share = alt.X("low:Q", title="Share who reached the end stage").axis(format="%", tickCount=5)
-    return (
+    return separate(
         alt.layer(
             base.mark_rule(color=GREY, strokeWidth=2).encode(
                 x=share.scale(domain=[0, 1]), x2="high"

@@ -7,6 +7,7 @@ import altair as alt
 import pandas as pd
 
 WIDTH, HEIGHT = 580, 320
+SMALLEST = 5  # cells are merged until each holds this many people
 
 INK, GREY, PALE = "#1f2933", "#7b8794", "#cbd2d9"
 # Colours from Okabe and Ito and from Paul Tol, told apart with any common colour blindness.
@@ -50,6 +51,11 @@ CONFIG["legend"] |= {"titleFontWeight": "normal", "gradientThickness": 10, "offs
 alt.utils.schemapi.disable_debug_mode()
 
 
+def separate(chart: Any) -> Any:
+    """Mark a chart whose rows stand alone, so that hiding one makes no other untrue."""
+    return chart.properties(usermeta={"rows": "separate"})
+
+
 def title_of(column: str) -> str:
     """Make an axis or legend title of a column's name."""
     units = {"age": "Age (years)", "x": "Axis 0", "y": "Axis 1", "auc": "AUC"}
@@ -78,6 +84,7 @@ def colour(table: pd.DataFrame, column: str, title: str | None = None) -> alt.Co
 
 def _inline(table: pd.DataFrame) -> dict[str, Any]:
     """Carry a table as rounded CSV, a third of the size of JSON records. Text stays text."""
+    table = table.drop(columns="fewest", errors="ignore")
     table = table.astype(dict.fromkeys(table.select_dtypes("bool"), int))
     parse = dict.fromkeys(table.select_dtypes("number"), "number")
     for name, column in table.select_dtypes("floating").items():  # quicker than float_format

@@ -17,6 +17,7 @@ from morpho_utils.data.manifest import entries
 from morpho_utils.errors import DataUnavailable, MorphoError
 from morpho_utils.paths import BOOK, SOURCE
 from morpho_utils.publish.execute import Progress, run_if_changed
+from morpho_utils.publish.folders import UNFINISHED, writing_to
 
 
 @dataclass
@@ -100,7 +101,11 @@ def build_book(
 
     With `cohort`, the book gains pages for it, which hold aggregates only.
     """
-    out = out.resolve()
+    with writing_to(out):
+        return _build(out.resolve(), cohort, reference, n_jobs, progress)
+
+
+def _build(out: Path, cohort: str, reference: str, n_jobs: int, progress: Progress) -> Path:
     runs, html, stamp = out / "runs", out / "html", out / ".morpho-book"
     if not stamp.exists() and (html.exists() or runs.exists()):
         raise MorphoError(f"{out} has html or runs that Morpho did not make. Choose another --out.")
@@ -127,7 +132,7 @@ def build_book(
         from morpho_utils.publish.staging import stage_book
 
         progress("Laying out the pages")
-        with tempfile.TemporaryDirectory(prefix=".stage-", dir=out) as stage:
+        with tempfile.TemporaryDirectory(prefix=UNFINISHED, dir=out) as stage:
             stage_book(pages, runs, Path(stage))
             built = _sphinx(Path(stage))
             shutil.rmtree(html, ignore_errors=True)

@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import shutil
-import tempfile
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -11,52 +9,11 @@ from typing import Any
 
 from morpho_utils import cache
 from morpho_utils.data.manifest import entries
-from morpho_utils.errors import MorphoError
 from morpho_utils.paths import MANIFEST
+from morpho_utils.publish import folders
 from morpho_utils.publish.parameters import PATH_PARAMETERS, check_parameters, notebook_path
 
 Progress = Callable[[str], None]
-
-
-def read_results(folder: Path) -> dict[str, Any]:
-    """Read a run's `results.json`."""
-    return dict(json.loads((folder / "results.json").read_text(encoding="utf-8")))
-
-
-def gather_results(runs: Path) -> dict[str, Any]:
-    """Read the results of every run in a folder, apart from the scorecard that is made of them."""
-    found = {p.parent.name: read_results(p.parent) for p in sorted(runs.glob("[!.]*/results.json"))}
-    return {name: run for name, run in found.items() if name != "replication"}
-
-
-def _earlier_files(out: Path, name: str) -> list[Path]:
-    """List what an earlier run of this notebook left in `out`, and refuse any other content."""
-    if not out.exists() or out.is_dir() and not any(out.iterdir()):
-        return []
-    try:
-        provenance = read_results(out)["provenance"]
-        notebook, files = provenance["notebook"], [out / file for file in provenance["files"]]
-    except (OSError, ValueError, KeyError, TypeError):
-        raise MorphoError(
-            f"{out} exists and is not the folder of an earlier run. Give --out a new or empty one."
-        ) from None
-    if notebook != name:
-        raise MorphoError(f"{out} holds the results of {notebook}. Give --out another folder.")
-    return [file for file in files if file.resolve().is_relative_to(out.resolve())]
-
-
-def _put_in_place(staging: Path, out: Path, earlier: list[Path], private: bool) -> None:
-    """Replace an earlier run's files, and leave whatever else the user keeps there."""
-    out.mkdir(exist_ok=True)
-    if private:
-        out.chmod(0o700)
-    new = sorted((p for p in staging.rglob("*") if p.is_file()), key=lambda p: p.suffix == ".json")
-    for path in new:
-        target = out / path.relative_to(staging)
-        target.parent.mkdir(0o700 if private else 0o777, exist_ok=True)
-        path.replace(target)
-    for path in set(earlier) - {out / path.relative_to(staging) for path in new}:
-        path.unlink(missing_ok=True)
 
 
 def run_notebook(
@@ -81,30 +38,16 @@ def run_notebook(
         Recorded for `run_if_changed`.
     """
     parameters = check_parameters(name, parameters)
-    earlier = _earlier_files(out, name)
-    if shareable and earlier and read_results(out)["provenance"]["private"]:
-        raise MorphoError(f"{out} holds a private run. Give the shareable one another folder.")
-
-    import nbformat
-
-    from morpho_utils.publish import pages, renderings
-    from morpho_utils.publish.kernel import execute
-
-    notebook = renderings.lesson(name) if lesson else renderings.analysis(name)
-    out, started = out.resolve(), time.monotonic()
-    out.parent.mkdir(parents=True, exist_ok=True)
-    staging = Path(tempfile.mkdtemp(prefix=f".{out.name}-", dir=out.parent))
-    try:
-        environment = {"MORPHO_OUT": str(staging), "MORPHO_SHAREABLE": str(int(shareable))}
-        executed = execute(notebook, parameters, environment, progress)
-        summary = read_results(staging)
+    with folders.writing_to(out), folders.staging_in(out.resolve()) as staging:
+        earlier = (folders.earlier_run(out, name) or {}).get("provenance")
+        if earlier:
+            coming = folders.foreseen_kind(parameters, shareable)
+            folders.refuse_another_kind(out, folders.kind_of(earlier), coming)
+        started = time.monotonic()
+        summary = _run_into(staging, name, parameters, lesson, shareable, progress)
         provenance = summary["provenance"]
-        if shareable:
-            renderings.keep_shareable(executed, provenance["parameters"])
-        (staging / "notebook.ipynb").write_text(nbformat.v4.writes(executed), encoding="utf-8")
-        has_people = (staging / "people").exists()
-        page = pages.report(executed, renderings.title(executed), summary, has_people=has_people)
-        (staging / "report.html").write_text(page, encoding="utf-8")
+        if earlier:
+            folders.refuse_another_kind(out, folders.kind_of(earlier), folders.kind_of(provenance))
         written = sorted(path for path in staging.rglob("*") if path.is_file())
         provenance["fingerprint"] = fingerprint
         provenance["seconds"] = round(time.monotonic() - started, 1)
@@ -112,10 +55,36 @@ def run_notebook(
         (staging / "results.json").write_text(json.dumps(summary, indent=2), encoding="utf-8")
         for path in written if provenance["private"] else []:
             path.chmod(0o600)
-        _put_in_place(staging, out, [path.resolve() for path in earlier], provenance["private"])
-    finally:
-        shutil.rmtree(staging)
-        cache.trim()
+        replaced = earlier["files"] if earlier else []
+        folders.put_in_place(staging, out, replaced, private=provenance["private"])
+    return summary
+
+
+def _run_into(
+    folder: Path,
+    name: str,
+    parameters: Mapping[str, Any],
+    lesson: bool,
+    shareable: bool,
+    progress: Progress,
+) -> dict[str, Any]:
+    """Execute a notebook, and add its executed copy and its report to what it wrote."""
+    import nbformat
+
+    from morpho_utils.publish import pages, renderings
+    from morpho_utils.publish.kernel import execute
+
+    folder.mkdir()
+    notebook = renderings.lesson(name) if lesson else renderings.analysis(name)
+    environment = {"MORPHO_OUT": str(folder), "MORPHO_SHAREABLE": str(int(shareable))}
+    executed = execute(notebook, parameters, environment, progress)
+    summary = folders.read_results(folder)
+    if shareable:
+        renderings.keep_shareable(executed, summary["provenance"]["parameters"])
+    (folder / "notebook.ipynb").write_text(nbformat.v4.writes(executed), encoding="utf-8")
+    has_people = (folder / "people").exists()
+    page = pages.report(executed, renderings.title(executed), summary, has_people=has_people)
+    (folder / "report.html").write_text(page, encoding="utf-8")
     return summary
 
 
@@ -125,7 +94,7 @@ def _content_of(name: str, value: str) -> Any:
     if value in entries() or not value or not path.exists():
         return value
     if name == "runs":
-        return gather_results(path)
+        return folders.gather_results(path)
     itself = hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
     if name == "map":
         return itself
@@ -142,9 +111,9 @@ def run_if_changed(
     sources = notebook_path(name).read_bytes(), MANIFEST.read_bytes(), cache.code_digest()
     key = repr((sorted(inputs.items()), sorted(options.items()), sources, cache.versions()))
     fingerprint = hashlib.sha256(key.encode()).hexdigest()
-    if (earlier := _earlier_files(out, name)) and all(path.exists() for path in earlier):
-        summary = read_results(out)
-        if summary["provenance"].get("fingerprint") == fingerprint:
+    if summary := folders.earlier_run(out, name):
+        whole = all((out / file).exists() for file in summary["provenance"]["files"])
+        if whole and summary["provenance"].get("fingerprint") == fingerprint:
             return summary
     return run_notebook(
         name, parameters, out, fingerprint=fingerprint, progress=progress, **options

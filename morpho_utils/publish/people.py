@@ -37,7 +37,8 @@ class PersonPages:
         From `read_people`.
     z : DataFrame
         Each person's latest z-scores, row for row with `people`, by feature.
-    banners : list of (kind, Markdown)
+    unplaced : DataFrame
+        From `not_placed`.
     """
 
     def __init__(
@@ -46,13 +47,14 @@ class PersonPages:
         positions: pd.DataFrame,
         people: pd.DataFrame,
         z: pd.DataFrame,
-        banners: list[tuple[str, str]],
+        unplaced: pd.DataFrame,
     ) -> None:
         self.positions, self.people, self.z = positions, people, z
+        self.unplaced = unplaced
         self.backdrop = drawing.Backdrop(saved.template)
         self.common = {
             "about": saved.about,
-            "banners": [(kind, Markup(markdown(text))) for kind, text in banners],
+            "figure_name": saved.figure_name,
             "dots": self.backdrop.dots,
             "radii": self.backdrop.radii(saved.about["noise"]),
             "scale": DIVERGING,
@@ -84,18 +86,23 @@ class PersonPages:
                 "extremes": [(names[column], z[column]) for column in extreme],
             }
 
-    def preview(self, number: int) -> str:
-        """Give the body of one person's page, by their row in `people`."""
-        return templates().get_template("person_body.html").render(next(self._contents([number])))
+    def preview(self) -> str:
+        """Give the body of a telling page: that of someone with several scans and a high figure."""
+        figure = self.people.filter(["risk", "probability"]).sum(axis="columns")
+        content = next(self._contents([(figure * self.people["scans"].between(4, 7)).argmax()]))
+        return templates().get_template("person_body.html").render(content, named=True)
 
-    def write(self, folder: Path) -> None:
-        """Write every page, and `index.html`, into a folder."""
+    def write(self, folder: Path, banners: list[tuple[str, str]]) -> list[Path]:
+        """Write every page and `index.html`, under some banners of a kind and Markdown."""
         folder.mkdir(exist_ok=True)
-        page = templates().get_template("person.html")
+        top = [(kind, Markup(markdown(text))) for kind, text in banners]
+        page, paths = templates().get_template("person.html"), [folder / "index.html"]
         for content in self._contents(range(len(self.people))):
-            path = folder / file_name(content["person"]["subject"])
-            path.write_text(page.render(content), encoding="utf-8")
+            paths.append(folder / file_name(content["person"]["subject"]))
+            paths[-1].write_text(page.render(content, banners=top, named=False), encoding="utf-8")
         people = _records(self.people.assign(file=self.people["subject"].map(file_name)))
+        listing = {"people": people, "unplaced": _records(self.unplaced), "banners": top}
         index = templates().get_template("people.html")
-        text = index.render(self.common, title="People on the map", people=people)
-        (folder / "index.html").write_text(text, encoding="utf-8")
+        text = index.render(self.common | listing, title="People on the map")
+        paths[0].write_text(text, encoding="utf-8")
+        return paths

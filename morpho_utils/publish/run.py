@@ -21,13 +21,17 @@ from threadpoolctl import threadpool_limits
 from morpho_utils.cache import code_digest, versions
 from morpho_utils.charts.theme import CONFIG, to_spec
 from morpho_utils.data.cohort import Cohort
+from morpho_utils.data.ledger import some
 from morpho_utils.data.manifest import entries
+from morpho_utils.errors import MorphoError
 from morpho_utils.evaluation.metrics import Estimate
 from morpho_utils.publish import privacy
 from morpho_utils.publish.pages import MIME, markdown, plain
 from morpho_utils.publish.parameters import PATH_PARAMETERS, check_parameters, parameters_of
+from morpho_utils.publish.people import PersonPages
 
 LABELS = {"simulated": "Simulated", "open": "Real, open", "restricted": "Restricted"}
+WITHHELD = "A {} is left out here: part of it rests on fewer than five people."
 
 
 def _draw_offline() -> None:
@@ -63,11 +67,15 @@ class Run:
             if cell.startswith("# Parameters\n"):  # papermill's own cell may hold unknown names
                 names += re.findall(r"^(\w+) = ", cell, flags=re.MULTILINE)
         self.notebook = notebook
-        self.parameters = check_parameters(notebook, {name: namespace[name] for name in names})
+        self.given = {name: namespace[name] for name in names}
+        self.parameters = check_parameters(notebook, self.given)
         namespace.update(self.parameters)
         self.folder = Path(os.environ.get("MORPHO_OUT") or Path("morpho-results", notebook))
         self.shareable = os.environ.get("MORPHO_SHAREABLE") == "1"
         self.private = False
+        self._wording = privacy.Wording(self.shareable)
+        self._steps: dict[str, str] = {}
+        self._written: set[Path] = set()
         self.cohorts: list[Cohort] = []
         self.maps: list[tuple[dict[str, str], str]] = []
         self.banners: list[tuple[str, str]] = []
@@ -75,6 +83,8 @@ class Run:
         self.meanings: dict[str, str] = {}
         self.design: list[str] = []  # what was asked, for the scorecard to compare like with like
         self.folder.mkdir(parents=True, exist_ok=True)
+        if "MORPHO_OUT" not in os.environ:  # the next run here may be on restricted data
+            (self.folder / ".gitignore").write_text("*\n", encoding="utf-8")
         _draw_offline()
         _one_blas_thread()
         log = logging.getLogger("morpho")
@@ -108,14 +118,16 @@ class Run:
             if cohort.kind == "restricted":
                 self.mark_private()
             self.cohorts.append(cohort)
-            left_out = f" {self.count(len(cohort.excluded))} rows were left out on reading."
-            self._banner(
-                cohort.kind,
-                f"**{LABELS[cohort.kind]} data** (`{cohort.name}`): {self.count(cohort.n_people)} "
-                f"people, {self.count(len(cohort.table))} visits."
-                f"{left_out if len(cohort.excluded) else ''} "
-                f"{'' if cohort.kind == 'restricted' else cohort.credit}",
-            )
+            text = f"**{LABELS[cohort.kind]} data** (`{cohort.name}`): {self._size(cohort)}."
+            if len(cohort.excluded):
+                text += self._fill(" Rows left out on reading: {n}.", n=len(cohort.excluded))
+            credit = "" if cohort.kind == "restricted" else cohort.credit
+            self._banner(cohort.kind, f"{text} {credit}")
+
+    def _size(self, cohort: Cohort) -> str:
+        return self._fill(
+            "{n} people, {visits} visits", n=cohort.n_people, visits=len(cohort.table)
+        )
 
     def uses_map(self, about: Mapping[str, Any], file: str = "") -> None:
         """Record a saved map by its `about`, and show what kind of data it rests on."""
@@ -165,13 +177,43 @@ class Run:
         """Write a count of people or visits for prose. A shareable run rounds it."""
         return privacy.rounded_count(n) if self.shareable else f"{int(n):,}"
 
-    def say(self, text: str, *, share: bool = False) -> None:
-        """Show computed prose, in Markdown. Pass users' text through `plain` first."""
-        self._show(f'<div class="morpho-say">{markdown(text)}</div>', share)
+    def identifier(self, name: str, known: Iterable[str]) -> str:
+        """Give the ID that a parameter names. papermill's `-p` reads 007 and 1_01 as numbers."""
+        given = self.given[name]
+        if isinstance(given, str):
+            return given
+        ids = pd.Series(list(known), dtype="str").drop_duplicates()
+        alike = ids[pd.to_numeric(ids.str.replace("_", ""), errors="coerce") == given]
+        if len(alike) > 1:
+            raise MorphoError(
+                f"{name} arrived as the number {given}, which fits the IDs {some(alike)}. Give it "
+                f"as text: in quotes, or with papermill's `-r {name} ID`."
+            )
+        return str(alike.iloc[0] if len(alike) else given)
 
-    def _caption(self, caption: str, data: str | None) -> str:
+    def _fill(self, text: str, **values: Any) -> str:
+        return self._wording.fill(text, values) or WITHHELD.format("statement")
+
+    def say(self, text: str, *, share: bool = False, **values: Any) -> None:
+        """Show computed prose, in Markdown, with `values` in its blanks as for `str.format`.
+
+        Pass counts, estimates and users' text as `values`: see `privacy.Wording`.
+        """
+        self._show(f'<div class="morpho-say">{markdown(self._fill(text, **values))}</div>', share)
+
+    def did(self, sentence: str, **values: Any) -> None:
+        """Add a step that has just run to `methods.md`. The blanks are as in `say`."""
+        if sentence:
+            self._steps[sentence] = self._fill(sentence, **values)
+
+    def _caption(self, caption: str, data: str | None, values: Mapping[str, Any]) -> str:
         label = self.label() if data is None else data
+        caption = self._fill(caption, **values)
         return markdown(caption + (f" *{label}.*" if label else ""), inline=True)
+
+    def _path(self, name: str) -> Path:
+        self._written.add(self.folder / name)
+        return self.folder / name
 
     def table(
         self,
@@ -179,21 +221,25 @@ class Run:
         name: str,
         caption: str | None = None,
         *,
-        share: bool = False,
+        share: bool | pd.DataFrame = False,
         data: str | None = None,
         decimals: int = 2,
+        **values: Any,
     ) -> None:
         """Save `tables/NAME.csv`, and show its first 40 rows if there is a caption.
 
-        `data` replaces the label of the data at the end of the caption.
+        `share` is True for a table of aggregates, or a coarser table to share in its place. `data`
+        replaces the label of the data at the end of the caption.
         """
-        if self.shareable and not share:
-            return
-        table = privacy.vet_table(table) if self.shareable else table
-        privacy.write_csv(table, self.folder / "tables" / f"{name}.csv")
+        if self.shareable:
+            if share is False:
+                return
+            table = privacy.vet_table(table if share is True else share, decimals)
+        table = table.drop(columns="fewest", errors="ignore")
+        privacy.write_csv(table, self._path(f"tables/{name}.csv"))
         if caption is not None:
             more = f" The first 40 rows of `tables/{name}.csv`." if len(table) > 40 else ""
-            counts = dict.fromkeys(table.select_dtypes("integer"), "{:,}".format)
+            counts = dict.fromkeys(table.select_dtypes("int64"), "{:,}".format)
             p_value = {"p": lambda p: f"{p:.3f}" if p >= 0.001 else "< 0.001"}
             cells = table.head(40).to_html(
                 formatters=counts | p_value,
@@ -204,49 +250,68 @@ class Run:
             )
             self._show(
                 f'<figure class="morpho-table"><div>{cells}</div>'
-                f"<figcaption>{self._caption(caption + more, data)}</figcaption></figure>",
-                share,
+                f"<figcaption>{self._caption(caption + more, data, values)}</figcaption></figure>",
+                share is True or self.shareable,
             )
 
     def figure(
-        self, chart: Any, caption: str, *, alt: str, share: Any = False, data: str | None = None
+        self,
+        chart: Any,
+        caption: str,
+        *,
+        alt: str,
+        share: Any = False,
+        data: str | None = None,
+        **values: Any,
     ) -> None:
         """Show a chart with its caption and alternative text.
 
-        `share` is True for a chart of aggregates, or another chart to share in this one's place.
+        `share` is True for a chart of aggregates, or a coarser chart to share in its place, whose
+        `description` then replaces the caption. A shareable run leaves out a chart in which
+        anything rests on under five people, since what remained would be another picture. Only a
+        chart of `charts.separate` rows loses just those.
         """
-        if self.shareable:
-            if share is False:
-                return
-            if share is not True:
-                chart, caption = (
-                    share,
-                    f"{caption} **For sharing, only groups of five or more are drawn.**",
+        lost: list[tuple[int, int]] = []
+
+        def vet(table: pd.DataFrame) -> pd.DataFrame:
+            kept = privacy.vet_chart_data(table)
+            lost.append((len(table) - len(kept), len(kept)))
+            return kept
+
+        if self.shareable and share is False:
+            return
+        if self.shareable and share is not True:
+            chart = share
+        spec = to_spec(chart, vet if self.shareable else None)
+        if self.shareable and "description" in spec:
+            caption = alt = spec["description"]
+        if any(n_lost for n_lost, _ in lost):
+            if "usermeta" not in spec or not all(n_kept for _, n_kept in lost):
+                return self.say(
+                    f"{WITHHELD.format('figure')} It showed: *{plain(alt)}*", share=True
                 )
-        spec = to_spec(chart, privacy.vet_chart_data if self.shareable else None)
-        tables = [rows for rows in spec.get("datasets", {}).values() if isinstance(rows, str)]
-        if self.shareable and tables and all(rows.count("\n") < 2 for rows in tables):
-            return self.say("A figure is left out here: all its groups are too small.", share=True)
+            caption += " **Whatever rests on fewer than five people is not drawn.**"
         shared = share is True or self.shareable
-        facts = {"share": shared, "alt": alt, "caption": self._caption(caption, data)}
+        facts = {"share": shared, "alt": alt, "caption": self._caption(caption, data, values)}
         display({MIME: spec, "text/plain": alt}, metadata={"morpho": facts}, raw=True)
         self._show(f"<p>{facts['caption']}</p>", shared, role="caption")
 
-    def page(self, content: str) -> None:
-        """Show HTML that one of our templates made. It is never shared."""
-        self._show(content, False)
+    def people(self, pages: PersonPages) -> None:
+        """Write a page for each person, and show one. None of this is ever shared."""
+        if not self.shareable:
+            self._written.update(pages.write(self.folder / "people", self.banners))
+            self._show(pages.preview(), False)
 
     def result(self, name: str, estimate: Estimate, meaning: str = "") -> Estimate:
         """Record an estimate in `results.json`. Its `meaning` says what it measures."""
-        few = privacy.is_small_share(estimate.value, estimate.people)
-        if not (self.shareable and (few or estimate.people < privacy.SMALLEST)):
+        if not (self.shareable and privacy.is_too_few(estimate)):
             self.results[name], self.meanings[name] = estimate, meaning
         return estimate
 
     def save_map(self, saved: Any) -> None:
         """Write `map.npz`. A shareable run has none, since a map holds its training rows."""
         if not self.shareable:
-            saved.save(self.folder / "map.npz")
+            saved.save(self._path("map.npz"))
 
     def _public(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
         own = [*PATH_PARAMETERS, "subject"] if self.shareable else []
@@ -255,12 +320,16 @@ class Run:
             for name, value in parameters.items()
         }
 
-    def finish(self, methods: str, *, headline: str = ".*") -> None:
-        """Write `results.json` and `methods.md`.
+    def finish(self, methods: str = "", *, headline: str = ".*") -> None:
+        """Write `results.json` and `methods.md`, and remove what an earlier run left here.
 
-        `methods` says what was done, with DOIs. The report opens with the results that have a
+        `methods` follows the steps given to `did`. The report opens with the results that have a
         meaning and whose names match the pattern `headline`.
         """
+        for pattern in ("map.npz", "tables/*.csv", "people/index.html", "people/person-*.html"):
+            for stale in set(self.folder.glob(pattern)) - self._written:
+                stale.unlink()
+        methods = " ".join([*self._steps.values(), methods]).strip()
         parameters, libraries = self._public(self.parameters), versions()
         settings = ", ".join(
             plain(f"{name} = {value}")
@@ -268,9 +337,7 @@ class Run:
             if name not in PATH_PARAMETERS and value != ""
         )
         data = "; ".join(
-            f"{c.name} ({LABELS[c.kind].lower()}; {self.count(c.n_people)} people, "
-            f"{self.count(len(c.table))} visits)"
-            for c in self.cohorts
+            f"{c.name} ({LABELS[c.kind].lower()}; {self._size(c)})" for c in self.cohorts
         )
         named = ("morpho", "python", "scikit-learn", "statsmodels", "umap-learn", "opentsne")
         paragraph = (
@@ -296,7 +363,7 @@ class Run:
         }
         results = {
             name: {
-                k: np.asarray(v).item() if math.isfinite(v) else None for k, v in vars(e).items()
+                k: np.asarray(v).item() if math.isfinite(v) else None for k, v in e.row().items()
             }
             for name, e in self.results.items()
         }

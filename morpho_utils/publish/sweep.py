@@ -13,8 +13,8 @@ import joblib
 import pandas as pd
 
 from morpho_utils.errors import MorphoError
-from morpho_utils.publish import privacy
-from morpho_utils.publish.execute import Progress, gather_results, run_if_changed
+from morpho_utils.publish import folders, privacy
+from morpho_utils.publish.execute import Progress, run_if_changed
 from morpho_utils.publish.parameters import check_parameters
 
 MAX_RUNS = 1000
@@ -60,14 +60,53 @@ def sweep(
         point = check_parameters(name, {**parameters, **dict(zip(grid, values, strict=True))})
         digest = hashlib.sha256(json.dumps(point, sort_keys=True).encode()).hexdigest()
         runs[out.resolve() / f"run-{digest[:10]}"] = point
-    if out.exists() and any(not p.name.lstrip(".").startswith(_OURS) for p in out.iterdir()):
+    with folders.writing_to(out):
+        _claim(out, {folders.foreseen_kind(point, shareable) for point in runs.values()})
+        done = _run_all(name, runs, list(grid), shareable, n_jobs, dask, progress)
+        finished = {folder: done[folder] for folder in runs if not isinstance(done[folder], str)}
+        rows = [
+            {key: summary["provenance"]["parameters"][key] for key in grid}
+            | {"result": result, **estimate, "folder": folder.name}
+            for folder, summary in finished.items()
+            for result, estimate in summary["results"].items()
+        ]
+        if finished:
+            privacy.write_csv(pd.DataFrame(rows), out / "comparison.csv")
+        if any(summary["provenance"]["private"] for summary in finished.values()):
+            privacy.make_private(out)
+    if len(finished) < len(runs):
+        raise MorphoError(
+            f"{len(runs) - len(finished)} of {len(runs)} runs failed; the others are kept."
+        )
+    return out / "comparison.csv"
+
+
+def _claim(out: Path, coming: set[str | None]) -> None:
+    """Refuse a folder that holds anything but a sweep of this kind, and clear unfinished runs."""
+    if any(not path.name.lstrip(".").startswith(_OURS) for path in folders.contents(out)):
         raise MorphoError(
             f"{out} holds other files than a sweep's. Give --out a new or empty folder."
         )
+    for folder in out.glob("run-*/"):
+        with folders.writing_to(folder):
+            if folders.contents(folder) and not (folder / "results.json").exists():
+                raise MorphoError(f"{folder} holds part of a run. Remove it, then try again.")
+    held = {folders.kind_of(run["provenance"]) for run in folders.gather_results(out).values()}
+    if held:  # one private run makes a sweep private
+        was = "private" if "private" in held else held.pop()
+        folders.refuse_another_kind(out, was, "private" if "private" in coming else coming.pop())
 
-    if shareable and any(run["provenance"]["private"] for run in gather_results(out).values()):
-        raise MorphoError(f"{out} holds private runs. Give the shareable ones another folder.")
 
+def _run_all(
+    name: str,
+    runs: Mapping[Path, dict[str, Any]],
+    swept: list[str],
+    shareable: bool,
+    n_jobs: int,
+    dask: str,
+    progress: Progress,
+) -> dict[Path, Any]:
+    """Give each folder's results, or the message with which its run failed."""
     done: dict[Path, Any] = {}
     with ExitStack() as stack:
         if dask:
@@ -80,24 +119,8 @@ def sweep(
         for folder, summary in parallel(tasks):
             done[folder] = summary
             state = f"failed. {summary}" if isinstance(summary, str) else "done"
-            progress(f"{len(done)} of {len(runs)}: {[runs[folder][key] for key in grid]} {state}")
-
-    finished = {folder: done[folder] for folder in runs if not isinstance(done[folder], str)}
-    rows = [
-        {key: summary["provenance"]["parameters"][key] for key in grid}
-        | {"result": result, **estimate, "folder": folder.name}
-        for folder, summary in finished.items()
-        for result, estimate in summary["results"].items()
-    ]
-    if finished:
-        privacy.write_csv(pd.DataFrame(rows), out / "comparison.csv")
-    if any(summary["provenance"]["private"] for summary in finished.values()):
-        privacy.make_private(out)
-    if len(finished) < len(runs):
-        raise MorphoError(
-            f"{len(runs) - len(finished)} of {len(runs)} runs failed; the others are kept."
-        )
-    return out / "comparison.csv"
+            progress(f"{len(done)} of {len(runs)}: {[runs[folder][key] for key in swept]} {state}")
+    return done
 
 
 def _dask_client(address: str) -> Any:
