@@ -11,7 +11,6 @@ import psutil
 
 from morpho_utils.data.simulate import simulate
 from morpho_utils.publish.book import planned_pages
-from morpho_utils.startup import STATEMENT
 
 MORPHO = [sys.executable, "-c", "from morpho_utils.cli import main; main()"]
 LATE_PARAMETER = {
@@ -56,7 +55,7 @@ def reruns(folder: Path) -> Iterator[dict]:
 def lessons(folder: Path) -> Iterator[dict]:
     """Run each whole lesson with an empty cache, then with a full one, as in a workshop."""
     code = (
-        f"{STATEMENT}; import sys, pathlib; from morpho_utils.publish.execute import run_notebook; "
+        "import sys, pathlib; from morpho_utils.publish.execute import run_notebook; "
         "run_notebook(sys.argv[1], {}, pathlib.Path(sys.argv[2]), lesson=True)"
     )
     for page in planned_pages():
@@ -82,7 +81,8 @@ def first_result(folder: Path) -> Iterator[dict]:
     stock = (
         "import umap; umap.UMAP(20, min_dist=0, random_state=0).fit(d.fitted).transform(d.placed)"
     )
-    ours = "UMAPMap().fit(d.fitted).transform(d.placed)"
+    ours = "from morpho_utils.compiled import *; compile_umap(); "
+    ours += "UMAPMap().fit(d.fitted).transform(d.placed)"
     runs = [
         timed(
             [sys.executable, "-W", "ignore", "-c", setup + code],

@@ -21,8 +21,8 @@ from morpho_utils.evaluation.classification import SHARPNESS, tuned_svm
 from morpho_utils.evaluation.density import dbscan_grid
 from morpho_utils.evaluation.fidelity import trustworthiness
 from morpho_utils.evaluation.map_comparison import fit_maps
+from morpho_utils.methods.anchored import AnchoredIsomap, AnchoredMDS
 from morpho_utils.methods.autoencoder import Autoencoder
-from morpho_utils.methods.landmarks import LandmarkIsomap, LandmarkMDS
 from morpho_utils.methods.records import RecordsTransformer, feature_blocks, transitions
 from morpho_utils.methods.spectral import SpectralMap
 from morpho_utils.methods.tsne import TSNEMap
@@ -77,8 +77,8 @@ def our_embeddings(X: np.ndarray, names: list[str] = SEVEN) -> Maps:
     """Embed X as the lesson does."""
     methods = {
         "PCA": PCAMap(),
-        "MDS": LandmarkMDS(),
-        "Isomap": LandmarkIsomap(),
+        "MDS": AnchoredMDS(),
+        "Isomap": AnchoredIsomap(),
         "Spectral": SpectralMap(),
         "t-SNE": TSNEMap(),
         "UMAP": UMAPMap(n_neighbors=15, min_dist=0.1),

@@ -50,8 +50,8 @@ from morpho_utils import cache, charts, load_cohort
 from morpho_utils.data import selection
 from morpho_utils.evaluation import atlas_validation, fidelity, metrics, movement
 from morpho_utils.evaluation.splits import three_way_split
+from morpho_utils.methods import scales
 from morpho_utils.publish.run import Run, check
-from morpho_utils.saved_map import scales
 
 run = Run("adni_space_embedding", globals())
 study = load_cohort(cohort)

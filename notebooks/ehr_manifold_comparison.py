@@ -197,15 +197,15 @@ run.figure(
 
 # %%
 from morpho_utils.evaluation.map_comparison import fit_maps, map_quality
-from morpho_utils.methods.landmarks import LandmarkIsomap, LandmarkMDS
+from morpho_utils.methods.anchored import AnchoredIsomap, AnchoredMDS
 from morpho_utils.methods.spectral import SpectralMap
 from morpho_utils.methods.tsne import TSNEMap
 from morpho_utils.methods.umap_map import PCAMap, UMAPMap
 
 methods = {
     "PCA": PCAMap(),
-    "MDS": LandmarkMDS(random_state=random_state),
-    "Isomap": LandmarkIsomap(random_state=random_state),
+    "MDS": AnchoredMDS(random_state=random_state),
+    "Isomap": AnchoredIsomap(random_state=random_state),
     "Spectral": SpectralMap(random_state=random_state),
     "t-SNE": TSNEMap(perplexity=perplexity, random_state=random_state),
     "UMAP": UMAPMap(n_neighbors=n_neighbors, min_dist=0.1, random_state=random_state),

@@ -48,8 +48,8 @@ import pandas as pd
 from morpho_utils import cache, charts, load_cohort
 from morpho_utils.data import selection
 from morpho_utils.evaluation import fidelity, metrics
+from morpho_utils.methods import scales
 from morpho_utils.publish.run import Run, check
-from morpho_utils.saved_map import scales
 
 run = Run("nomis_reference_embedding", globals())
 norm_group, study = load_cohort(reference), load_cohort(cohort)

@@ -47,9 +47,6 @@ CONFIG: Any = {
 CONFIG["axis"] |= {"titleFontWeight": "normal", "labelOverlap": True}
 CONFIG["legend"] |= {"titleFontWeight": "normal", "gradientThickness": 10, "offset": 10}
 
-# Checking every object against the schema as it is built takes most of Altair's time.
-alt.utils.schemapi.disable_debug_mode()
-
 
 def separate(chart: Any) -> Any:
     """Mark a chart whose rows stand alone, so that hiding one makes no other untrue."""

@@ -26,7 +26,7 @@ class Cohort:
     table : DataFrame
         One row per visit, sorted by person and time, on a plain range index: `subject` (text),
         `years` since the first visit, `age` at the visit, `sex` (F, M), `site` (text),
-        `diagnosis` (CN < MCI < Dementia, or missing), then the columns named in `features`.
+        `diagnosis` (one of the ordered `stages`, or missing), then the columns named in `features`.
     features : list of str
         The measurements: floats, missing where not measured.
     details : DataFrame
@@ -35,6 +35,10 @@ class Cohort:
         `baseline_group` (CN, SMC, EMCI, LMCI, AD), `ethnicity`, `race`, `marital_status`, and the
         software's `version` and `stream` (cross-sectional or longitudinal). `death_age` stands on
         every row of someone who is known to have died.
+        `group` is a label with no order. The `covariates` are here too.
+    covariates : list of str
+        Columns of `details`, numbers or text, that adjust norms, slopes and forecasts. They never
+        make a map's axes.
     excluded : DataFrame
         Every row that was left out, with its `source`, `row`, `id` and `reason`.
     notes : tuple of str
@@ -71,6 +75,12 @@ class Cohort:
     defaults: Mapping[str, Any] = field(default_factory=dict, repr=False)
     hashes: Mapping[str, str] = field(default_factory=dict, repr=False)
     truth: pd.DataFrame | None = field(default=None, repr=False)
+    covariates: list[str] = field(default_factory=list, repr=False)
+
+    @property
+    def stages(self) -> tuple[str, ...]:
+        """The diagnoses from unimpaired to worst: CN, MCI and Dementia, or the cohort's own."""
+        return tuple(self.table["diagnosis"].cat.categories)
 
     @property
     def n_people(self) -> int:

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from morpho_utils.data import paquid
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.data.manifest import QC, Atlas, describe, entries, read_description
-from morpho_utils.data.sources import read_cohort
+from morpho_utils.data.readers import paquid
+from morpho_utils.data.readers.sources import read_cohort
 from morpho_utils.errors import MorphoError, suggest
 
 

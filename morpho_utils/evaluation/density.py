@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
+from sklearn.cluster import DBSCAN
 from sklearn.metrics import adjusted_rand_score, rand_score
 
 from morpho_utils.evaluation.fidelity import sample_rows
@@ -16,26 +15,13 @@ from morpho_utils.evaluation.fidelity import sample_rows
 SAMPLED_DISTANCES = 5_000_000
 
 
-def dbscan(points: np.ndarray, radius: float, min_samples: Sequence[int]) -> list[np.ndarray]:
-    """Give scikit-learn's DBSCAN labels for each of `min_samples`, from one search. Noise is -1."""
+def dbscan(points: np.ndarray, radius: float, min_samples: int) -> np.ndarray:
+    """Give DBSCAN's labels. Noise is -1."""
     # Filled-in visits coincide, and would multiply the pairs: search each position once.
     position = pd.DataFrame(points).groupby(list(range(points.shape[1])), sort=False).ngroup()
     _, first, copies = np.unique(position, return_index=True, return_counts=True)
-    n = len(first)
-    a, b = KDTree(points[first]).query_pairs(radius, output_type="ndarray").T
-    crowd = copies + np.bincount(a, copies[b], n) + np.bincount(b, copies[a], n)
-    results = []
-    for least in min_samples:
-        core = crowd >= least
-        core_a, core_b = core[a], core[b]
-        both = core_a & core_b
-        links = sparse.coo_array((np.ones(both.sum()), (a[both], b[both])), (n, n))
-        labels = np.full(n, n)
-        labels[core] = pd.factorize(connected_components(links, directed=False)[1][core])[0]
-        for reaches, inner, outer in ((core_a & ~core_b, a, b), (core_b & ~core_a, b, a)):
-            np.minimum.at(labels, outer[reaches], labels[inner[reaches]])
-        results.append(np.where(labels == n, -1, labels)[position])
-    return results
+    clusters = DBSCAN(radius, min_samples=min_samples).fit(points[first], sample_weight=copies)
+    return clusters.labels_[position]
 
 
 def _silhouette(distances: np.ndarray, sample: np.ndarray, labels: np.ndarray) -> float:
@@ -107,5 +93,6 @@ def dbscan_grid(
             "adjusted_rand": adjusted_rand_score(truth, labels),
         }
         for crowd, radius in zip(n_neighbors, radii, strict=True)
-        for least, labels in zip(min_samples, dbscan(points, radius, min_samples), strict=True)
+        for least in min_samples
+        for labels in [dbscan(points, radius, least)]
     )

@@ -4,14 +4,12 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
-from scipy.linalg import cho_factor, cho_solve
-from scipy.sparse.linalg import LinearOperator, eigsh
+from sklearn.manifold import locally_linear_embedding
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
 
-from morpho_utils.methods.neighbors import find_neighbors, query_neighbors
+from morpho_utils.methods.neighbors import query_neighbors
 from morpho_utils.methods.umap_map import Embedding, PCAMap
 
 
@@ -38,25 +36,6 @@ def reconstruction_weights(
             gram += reg * np.where(trace > 0, trace, 1)[:, None, None] * np.eye(k)
             weights[block] = np.linalg.solve(gram, np.ones(k))
     return weights / weights.sum(axis=1, keepdims=True)
-
-
-def _best_rebuilt(indices: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Find the two centred coordinates that the weights rebuild with least error."""
-    n_rows, k = indices.shape
-    starts = np.arange(0, n_rows * k + 1, k)
-    error = sparse.eye_array(n_rows) - sparse.csr_array(
-        (weights.ravel(), indices.ravel(), starts), (n_rows, n_rows)
-    )
-    # A constant is rebuilt perfectly. Charging for it leaves the two useful solutions lowest.
-    cost = (error.T @ error + 1e-10 * sparse.eye_array(n_rows)).toarray(order="F")
-    cost += k / n_rows
-    with threadpool_limits(1):
-        factor = cho_factor(cost, overwrite_a=True, check_finite=False)
-        inverse = LinearOperator(
-            cost.shape, lambda v: cho_solve(factor, v, check_finite=False), dtype=float
-        )
-        start = np.random.default_rng(0).normal(size=n_rows)
-        return eigsh(inverse, k=2, v0=start, tol=1e-10)[1][:, ::-1] * np.sqrt(n_rows)
 
 
 def _oriented(layout: np.ndarray, rows: np.ndarray, y: ArrayLike | None) -> np.ndarray:
@@ -107,8 +86,10 @@ class LLEMap(Embedding):
         self.anchors_, rest = np.sort(order[: self.max_rows]), order[self.max_rows :]
         self.rows_ = rows[self.anchors_]
         self.groups_ = None if groups is None else np.asarray(groups, str)[self.anchors_]
-        indices = find_neighbors(self.rows_, n_neighbors=self.n_neighbors + 1).indices[:, 1:]
-        layout = _best_rebuilt(indices, reconstruction_weights(self.rows_, self.rows_, indices))
+        k = min(self.n_neighbors, len(self.rows_) - 1)
+        layout = locally_linear_embedding(
+            self.rows_, n_neighbors=k, n_components=2, eigen_solver="dense"
+        )[0] * np.sqrt(len(self.rows_))
         labels = None if y is None else np.asarray(y)[self.anchors_]
         self.embedding_ = np.zeros((len(rows), 2))
         self.embedding_[self.anchors_] = _oriented(layout, self.rows_, labels)

@@ -1,18 +1,35 @@
 """Two-dimensional maps that are fitted once and then frozen as arrays."""
 
-import logging
+import warnings
 from collections.abc import Iterable
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import ThreadpoolController
 
-from morpho_utils.compiled import fit_umap
 from morpho_utils.methods.neighbors import Neighbors, find_neighbors, place, query_neighbors
 
 SLIDER = (2, 3, 5, 10, 20, 50, 100)  # the numbers of neighbours that a figure steps through
+
+
+_thread_pools = cache(ThreadpoolController)  # finding them takes as long as a small fit
+
+
+def fit_umap(X: np.ndarray, **options: Any) -> np.ndarray:
+    """Return `umap.UMAP(**options).fit_transform(X)`, the same on any number of threads."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message="IProgress not found")  # we draw no widgets
+        # We bring our own neighbours and never call UMAP.transform on these maps.
+        warnings.filterwarnings("ignore", message=r"precomputed_knn\[2\]")
+        import umap
+
+        # BLAS threads change the last digits of the start, and UMAP magnifies those.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            return umap.UMAP(**options).fit_transform(X)
 
 
 def principal_axes(points: np.ndarray, n_components: int, rising: ArrayLike | None) -> np.ndarray:
@@ -166,38 +183,12 @@ class PCAMap(Embedding):
 
 
 def sweep_neighbors(
-    template: UMAPMap, X: np.ndarray, y: ArrayLike | None, values: Iterable[int]
+    umap: UMAPMap, X: np.ndarray, y: ArrayLike | None, values: Iterable[int]
 ) -> dict[int, np.ndarray]:
     """Lay X out once for each `n_neighbors` that its size allows, from one neighbour search."""
     values = [k for k in values if k < len(X)]
     near = find_neighbors(X, n_neighbors=max(values))
     return {
-        k: clone(template).set_params(n_neighbors=k).fit(X, y, neighbors=near).embedding_
+        k: clone(umap).set_params(n_neighbors=k).fit(X, y, neighbors=near).embedding_
         for k in values
-    }
-
-
-def library_placement(
-    fitted: np.ndarray, X: np.ndarray, *, n_neighbors: int, n_alone: int, random_state: int
-) -> dict[str, np.ndarray]:
-    """Place X on one umap-learn map by the library's rule and by ours, for comparison.
-
-    Returns the map's `embedding`, and for the first `n_alone` rows of X their positions from
-    `UMAP.transform` in one `batch`, from `UMAP.transform` each `alone`, and by the `frozen` rule.
-    """
-    import umap
-
-    logging.getLogger("morpho").info("Running UMAP.transform, which compiles when first used")
-    # From 4,096 rows the library searches approximately, which takes two minutes to compile.
-    fitted = fitted[:: len(fitted) // 4000 + 1]
-    n_neighbors = min(n_neighbors, len(fitted) - 1)
-    model = umap.UMAP(
-        n_neighbors, min_dist=0, init="pca", compatibility_layout=False, random_state=random_state
-    ).fit(fitted)
-    near = query_neighbors(fitted, X[:n_alone], n_neighbors=n_neighbors)
-    return {
-        "embedding": model.embedding_,
-        "batch": model.transform(X)[:n_alone],
-        "alone": np.vstack([model.transform(row[None]) for row in X[:n_alone]]),
-        "frozen": place(near, model.embedding_),
     }

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -95,17 +96,31 @@ def _sphinx(stage: Path) -> Path:
 
 
 def build_book(
-    out: Path, *, cohort: str = "", reference: str = "", n_jobs: int = 2, progress: Progress = print
+    out: Path,
+    *,
+    cohort: str = "",
+    reference: str = "",
+    commands: Sequence[dict] = (),
+    n_jobs: int = 2,
+    progress: Progress = print,
 ) -> Path:
     """Build the book into `out/html`, keeping each run's folder in `out/runs`.
 
-    With `cohort`, the book gains pages for it, which hold aggregates only.
+    With `cohort`, the book gains pages for it, which hold aggregates only. `commands` describes
+    the command line, for its page.
     """
     with writing_to(out):
-        return _build(out.resolve(), cohort, reference, n_jobs, progress)
+        return _build(out.resolve(), cohort, reference, commands, n_jobs, progress)
 
 
-def _build(out: Path, cohort: str, reference: str, n_jobs: int, progress: Progress) -> Path:
+def _build(
+    out: Path,
+    cohort: str,
+    reference: str,
+    commands: Sequence[dict],
+    n_jobs: int,
+    progress: Progress,
+) -> Path:
     runs, html, stamp = out / "runs", out / "html", out / ".morpho-book"
     if not stamp.exists() and (html.exists() or runs.exists()):
         raise MorphoError(f"{out} has html or runs that Morpho did not make. Choose another --out.")
@@ -133,7 +148,7 @@ def _build(out: Path, cohort: str, reference: str, n_jobs: int, progress: Progre
 
         progress("Laying out the pages")
         with tempfile.TemporaryDirectory(prefix=UNFINISHED, dir=out) as stage:
-            stage_book(pages, runs, Path(stage))
+            stage_book(pages, runs, Path(stage), commands)
             built = _sphinx(Path(stage))
             shutil.rmtree(html, ignore_errors=True)
             built.replace(html)

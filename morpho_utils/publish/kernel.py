@@ -5,7 +5,7 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +15,9 @@ from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import ensure_event_loop
 from nbclient.exceptions import DeadKernelError
 
-from morpho_utils import startup
 from morpho_utils.errors import MorphoError
 from morpho_utils.publish import pages
 from morpho_utils.publish.execute import Progress
-from morpho_utils.publish.painter import painter
 
 
 def _kernel_manager(environment: Mapping[str, str], sockets: Path) -> type:
@@ -46,10 +44,10 @@ def _charts(cell: Any) -> list[Any]:
 
 
 class _Watcher:
-    """Report each section and message as it comes, and draw still images meanwhile."""
+    """Report each section and message as it comes."""
 
-    def __init__(self, progress: Progress, paint: Callable[[dict], object]) -> None:
-        self.progress, self.paint = progress, paint
+    def __init__(self, progress: Progress) -> None:
+        self.progress = progress
         self.started, self.section = time.monotonic(), "the opening"
 
     def write(self, text: str) -> None:
@@ -64,17 +62,13 @@ class _Watcher:
             self.section = cell.metadata["report"]
             self.write(self.section)
 
-    def after(self, cell: Any, cell_index: int, execute_reply: Any) -> None:
-        for chart in _charts(cell):
-            self.paint(chart[pages.MIME])
-
 
 def execute(
     notebook: Any, parameters: Mapping[str, Any], environment: Mapping[str, str], progress: Progress
 ) -> Any:
     """Run a notebook in a fresh kernel, and return it with its outputs and still images."""
-    with painter() as paint, tempfile.TemporaryDirectory() as sockets:
-        watcher = _Watcher(progress, paint)
+    with tempfile.TemporaryDirectory() as sockets:
+        watcher = _Watcher(progress)
         try:
             executed = papermill.execute_notebook(
                 notebook,
@@ -86,13 +80,9 @@ def execute(
                 stdout_file=watcher,
                 stderr_file=watcher,
                 kernel_manager_class=_kernel_manager(environment, Path(sockets)),
-                extra_arguments=[
-                    "--IPKernelApp.log_level=CRITICAL",
-                    f"--IPKernelApp.exec_lines={startup.STATEMENT}",
-                ],
+                extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
                 shutdown_kernel="immediate",
                 on_cell_start=watcher.before,
-                on_cell_executed=watcher.after,
             )
         except papermill.PapermillExecutionError as error:
             known = error.ename in ("MorphoError", "DataUnavailable")

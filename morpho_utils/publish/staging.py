@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -123,22 +124,6 @@ def _absent(page: Page) -> str:
     return f"# {page.title}\n\n:::{{warning}}\n**This page is missing.** {reason}\n:::\n"
 
 
-def _commands() -> list[dict[str, Any]]:
-    """Describe every command of `morpho`, from its definition."""
-    import typer
-
-    from morpho_utils.cli import app
-
-    found, pending = [], [("morpho", typer.main.get_command(app))]
-    while pending:
-        name, command = pending.pop(0)
-        if subcommands := getattr(command, "commands", {}):
-            pending += [(f"{name} {word}", one) for word, one in subcommands.items()]
-        else:
-            found.append({"name": name, "help": command.help, "options": command.params})
-    return found
-
-
 def _references() -> list[str]:
     """Gather the lessons' references, once each, with the three papers first."""
     by_doi = {}
@@ -150,7 +135,7 @@ def _references() -> list[str]:
     return sorted(by_doi.values(), key=lambda item: (not item.startswith(papers), item.lower()))
 
 
-def stage_book(pages: list[Page], runs: Path, folder: Path) -> None:
+def stage_book(pages: list[Page], runs: Path, folder: Path, commands: Sequence[dict]) -> None:
     """Write every page, the table of contents and the configuration into `folder`.
 
     Prose files that end in `.jinja` are templates, so that their numbers come from the runs.
@@ -178,7 +163,7 @@ def stage_book(pages: list[Page], runs: Path, folder: Path) -> None:
         "figure": stage.figure,
         "cohorts": entries(),
         "parameters": {name: parameters_of(name) for name in notebook_names()},
-        "commands": _commands(),
+        "commands": commands,
         "references": _references(),
         "benchmarks": json.loads((SOURCE / "benchmarks" / "results.json").read_text()),
     }

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -112,6 +113,7 @@ def make_kit(
     platform: str = "",
     python: str = "",
     open_data: bool = False,
+    commands: Sequence[dict] = (),
     progress: Progress = print,
 ) -> None:
     """Write the kit into a new folder. Runs in `build` are reused, apart from the reader's own."""
@@ -140,7 +142,7 @@ def make_kit(
         for page in pages:
             if (build / "runs" / page.name).is_dir():
                 shutil.copytree(build / "runs" / page.name, book / "runs" / page.name)
-        build_book(book, progress=progress).parent.replace(kit / "book")
+        build_book(book, commands=commands, progress=progress).parent.replace(kit / "book")
         lessons = [page for page in pages if not page.title and not page.parameters]
         with ThreadPoolExecutor(2) as pool:
             list(pool.map(lambda page: _lesson(page, kit, progress), lessons))
@@ -151,19 +153,11 @@ def make_kit(
 
 
 def check_installation(progress: Progress = print) -> None:
-    """Run a small lesson from kernel to chart, and have numba compile what the others need."""
+    """Run a small lesson from kernel to chart."""
     from importlib.util import find_spec
 
-    import numpy as np
-
-    from morpho_utils.methods.clusters import SameSizeKMeans
-    from morpho_utils.methods.umap_map import UMAPMap, library_placement
     from morpho_utils.publish.execute import run_notebook
 
-    progress("Compiling UMAP. The first time, this takes a few minutes.")
-    rows = np.random.default_rng(0).normal(size=(300, 10))
-    SameSizeKMeans().fit(UMAPMap().fit(rows).embedding_)
-    library_placement(rows, rows + 1, n_neighbors=20, n_alone=1, random_state=0)
     progress("Running a lesson.")
     with tempfile.TemporaryDirectory() as out:
         run_notebook("the_disease", {}, Path(out, "check"), lesson=True, progress=progress)

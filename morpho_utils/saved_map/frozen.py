@@ -19,13 +19,14 @@ from morpho_utils.data.selection import (
 from morpho_utils.errors import MorphoError
 from morpho_utils.evaluation.movement import scan_noise
 from morpho_utils.evaluation.readings import Compass, stable_pace
+from morpho_utils.methods import scales
 from morpho_utils.methods.atlas import history, to_paths
 from morpho_utils.methods.neighbors import RangeCheck, recognise
 from morpho_utils.methods.normative import MIN_PEOPLE, SiteOffsets
 from morpho_utils.methods.records import RecordsTransformer
 from morpho_utils.methods.screening import ScaledFeatures
 from morpho_utils.methods.umap_map import PCAMap
-from morpho_utils.saved_map import doubt, files, scales
+from morpho_utils.saved_map import doubt, files
 
 _RISK = ["risk", "low", "high", "people"]
 VAGUEST = 0.2  # a resemblance that blank regions leave more open than this is withheld

@@ -4,8 +4,8 @@ import pytest
 from typer.testing import CliRunner
 
 from morpho_utils import load_cohort
+from morpho_utils.cli.data import app
 from morpho_utils.data import checks
-from morpho_utils.data.commands import app
 from morpho_utils.data.simulate import simulate
 from morpho_utils.errors import DataUnavailable
 from morpho_utils.evaluation.support import supported_notebooks

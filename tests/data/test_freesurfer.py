@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from morpho_utils import MorphoError, load_cohort
-from morpho_utils.data import freesurfer
+from morpho_utils.data.readers import freesurfer
 from morpho_utils.data.regions import DESIKAN, DKT, thickness_features
 
 PEOPLE = "subject,age,sex\nA,70,F\nB,71,M\n"

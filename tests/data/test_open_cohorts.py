@@ -64,7 +64,7 @@ def test_restricted_and_misspelt_names():
 
 def test_manifest_and_commands_import_no_scientific_library():
     code = (
-        "import sys, morpho_utils.data.commands, morpho_utils.data.manifest as m; m.entries();"
+        "import sys, morpho_utils.cli.data, morpho_utils.data.manifest as m; m.entries();"
         "sys.exit(bool({'pandas', 'numpy'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

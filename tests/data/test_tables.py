@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from morpho_utils import MorphoError, load_cohort
-from morpho_utils.data import cells, sheets
+from morpho_utils.data.readers import cells, sheets
 
 CLEAN = """subject,date,age,sex,site,diagnosis,MMSE,lh_entorhinal_thickness
 007,2019-03-04,71.5,F,Leeds,CN,29,3.412

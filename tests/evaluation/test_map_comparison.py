@@ -1,14 +1,14 @@
 import numpy as np
 
 from morpho_utils.evaluation.map_comparison import fit_maps, map_quality
-from morpho_utils.methods.landmarks import LandmarkIsomap, LandmarkMDS
+from morpho_utils.methods.anchored import AnchoredIsomap, AnchoredMDS
 from morpho_utils.methods.spectral import SpectralMap
 
 X = np.random.default_rng(0).uniform(size=(200, 2))
 
 
 def test_maps_fitted_together_equal_maps_fitted_alone():
-    maps = {"a": SpectralMap(n_neighbors=40), "b": LandmarkIsomap(), "c": LandmarkMDS()}
+    maps = {"a": SpectralMap(n_neighbors=40), "b": AnchoredIsomap(), "c": AnchoredMDS()}
     for name, fitted in fit_maps(maps, X).items():
         assert fitted is not maps[name]
         np.testing.assert_allclose(fitted.embedding_, maps[name].fit(X).embedding_, atol=1e-9)

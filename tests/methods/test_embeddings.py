@@ -14,9 +14,9 @@ from sklearn.decomposition import PCA
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from morpho_utils.methods import autoencoder
+from morpho_utils.methods.anchored import AnchoredIsomap, AnchoredMDS
 from morpho_utils.methods.autoencoder import Autoencoder
 from morpho_utils.methods.graphs import connected_graph
-from morpho_utils.methods.landmarks import LandmarkIsomap, LandmarkMDS
 from morpho_utils.methods.neighbors import find_neighbors
 from morpho_utils.methods.spectral import SpectralMap
 from morpho_utils.methods.tsne import TSNEMap
@@ -25,8 +25,8 @@ SHEET = make_s_curve(400, noise=0.05, random_state=0)[0]
 X, NEW = SHEET[:300], SHEET[300:]
 MAPS = [
     SpectralMap(n_neighbors=15),
-    LandmarkMDS(n_landmarks=80),
-    LandmarkIsomap(n_neighbors=10, n_landmarks=80),
+    AnchoredMDS(n_anchors=80),
+    AnchoredIsomap(n_neighbors=10, n_anchors=80),
     TSNEMap(perplexity=15, n_iter=10),
     Autoencoder(hidden=(8,), n_steps=20),
 ]
@@ -63,21 +63,21 @@ def test_spectral_equals_scikit_learn_and_extends_smoothly():
     assert misfit(ours.transform(X + 1e-3), exact) < 0.02
 
 
-def test_isomap_equals_scikit_learn_and_landmarks_come_close():
+def test_isomap_equals_scikit_learn_and_anchors_come_close():
     exact = manifold.Isomap(n_neighbors=10).fit(X)
-    ours = LandmarkIsomap(n_neighbors=10, n_landmarks=300).fit(X)
+    ours = AnchoredIsomap(n_neighbors=10, n_anchors=300).fit(X)
     np.testing.assert_allclose(np.abs(ours.embedding_), np.abs(exact.embedding_), atol=1e-4)
     np.testing.assert_allclose(np.abs(ours.transform(NEW)), np.abs(exact.transform(NEW)), atol=1e-4)
     assert misfit(clone(MAPS[2]).fit(X).embedding_, exact.embedding_) < 0.01
 
 
-@pytest.mark.parametrize(("n_landmarks", "excess"), [(300, 1.001), (100, 1.1)])
-def test_mds_reaches_the_stress_of_scikit_learn(n_landmarks, excess):
+@pytest.mark.parametrize(("n_anchors", "excess"), [(300, 1.001), (100, 1.1)])
+def test_mds_reaches_the_stress_of_scikit_learn(n_anchors, excess):
     def stress(points):
         return ((pdist(points) - pdist(X)) ** 2).sum()
 
     exact = manifold.MDS(init="classical_mds", n_init=1).fit_transform(X)
-    assert stress(LandmarkMDS(n_landmarks=n_landmarks).fit(X).embedding_) < excess * stress(exact)
+    assert stress(AnchoredMDS(n_anchors=n_anchors).fit(X).embedding_) < excess * stress(exact)
 
 
 def test_tsne_is_as_trustworthy_as_exact_tsne_and_places_rows_on_their_island():

@@ -13,7 +13,7 @@ from morpho_utils.publish import book, workshop
 def one_lesson(monkeypatch):
     """Stand in for the whole book, which takes minutes, with its shortest lesson."""
 
-    def build_book(out, progress):
+    def build_book(out, commands, progress):
         assert not list(out.glob("runs/your_*"))
         (out / "html").mkdir()
         return out / "html" / "index.html"

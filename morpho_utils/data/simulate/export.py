@@ -7,8 +7,8 @@ import pandas as pd
 
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.data.names import CLINICAL, STRUCTURES, standard_name
+from morpho_utils.data.readers.scan_tables import RAW_SCORES, Z_SCORES
 from morpho_utils.data.regions import CORTICAL, DESIKAN, DKT, cortical_names
-from morpho_utils.data.scan_tables import RAW_SCORES, Z_SCORES
 from morpho_utils.data.simulate import simulate
 from morpho_utils.data.st_codes import ST_NAMES
 from morpho_utils.errors import MorphoError

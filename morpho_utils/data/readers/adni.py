@@ -7,13 +7,13 @@ import re
 
 import pandas as pd
 
-from morpho_utils.data.adni_tables import KINDS, Download
-from morpho_utils.data.assemble import DAYS_PER_YEAR, apply_qc
-from morpho_utils.data.join import pool, without_copies
 from morpho_utils.data.ledger import ORIGIN, Ledger, some
 from morpho_utils.data.manifest import QC
 from morpho_utils.data.names import BACKGROUND
-from morpho_utils.data.sheets import naming
+from morpho_utils.data.readers.adni_tables import KINDS, Download
+from morpho_utils.data.readers.assemble import DAYS_PER_YEAR, apply_qc
+from morpho_utils.data.readers.join import pool, without_copies
+from morpho_utils.data.readers.sheets import naming
 from morpho_utils.errors import MorphoError
 
 CREDIT = (

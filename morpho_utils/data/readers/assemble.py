@@ -2,12 +2,12 @@
 
 import pandas as pd
 
-from morpho_utils.data import deaths
 from morpho_utils.data.cohort import COLUMNS, DIAGNOSIS, Cohort
-from morpho_utils.data.join import pool
 from morpho_utils.data.ledger import ORIGIN, Ledger, some
 from morpho_utils.data.manifest import QC, Description
 from morpho_utils.data.names import DETAILS, HOLES, ROLES, STRUCTURES, in_standard_order
+from morpho_utils.data.readers import deaths
+from morpho_utils.data.readers.join import pool
 from morpho_utils.data.regions import CORTICAL, DESIKAN, DKT, cortical_names, thickness_features
 from morpho_utils.errors import MorphoError
 

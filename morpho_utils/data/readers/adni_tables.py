@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from morpho_utils.data import cells
 from morpho_utils.data.manifest import DateOrder
 from morpho_utils.data.names import CLINICAL, STRUCTURES, plain, standard_name
+from morpho_utils.data.readers import cells
+from morpho_utils.data.readers.tables import LABELS
 from morpho_utils.data.regions import CORTICAL
 from morpho_utils.data.st_codes import ST_NAMES
-from morpho_utils.data.tables import LABELS
 
 MISSING_CODES = ["-1", "-4", "-1.0", "-4.0"]
 # In these columns -1 and -4 are scores. Erasing them would make missingness a sign of dementia.

@@ -1,4 +1,4 @@
-"""MDS and Isomap from a few hundred landmarks, so that no step compares every pair of rows."""
+"""MDS and Isomap from a few hundred anchors, so that no step compares every pair of rows."""
 
 from typing import Self
 
@@ -20,10 +20,10 @@ BLOCK_ROWS = 256
 
 
 def classical_scaling(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Solve classical MDS on the landmarks, as a rule that extends to any row.
+    """Solve classical MDS on the anchors, as a rule that extends to any row.
 
-    A row whose distances to the landmarks are d goes to `(centre - d**2) @ axes`
-    (de Silva and Tenenbaum's landmark MDS). Returns `centre` and `axes`.
+    A row whose distances to the anchors are d goes to `(centre - d**2) @ axes`
+    (the method of de Silva and Tenenbaum). Returns `centre` and `axes`.
     """
     squared = distances**2
     centre = squared.mean(axis=0)
@@ -34,32 +34,32 @@ def classical_scaling(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return centre, vectors / (2 * np.sqrt(np.where(flat, np.inf, values)))
 
 
-def _draw(n_rows: int, n_landmarks: int, random_state: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(random_state).permutation(n_rows)[:n_landmarks])
+def _draw(n_rows: int, n_anchors: int, random_state: int) -> np.ndarray:
+    return np.sort(np.random.default_rng(random_state).permutation(n_rows)[:n_anchors])
 
 
-class LandmarkMDS(Embedding):
+class AnchoredMDS(Embedding):
     """Metric MDS in two dimensions: distances on the map should equal distances in the data.
 
-    Stress is minimised among the landmarks by SMACOF. Every row then moves to where its own
-    distances to the landmarks fit best. With no more rows than landmarks, this is exact MDS.
+    Stress is minimised among the anchors by SMACOF. Every row then moves to where its own
+    distances to the anchors fit best. With no more rows than anchors, this is exact MDS.
 
     Attributes
     ----------
     embedding_ : array of shape (n_rows, 2)
-    landmarks_ : array of shape (n_landmarks, n_features)
+    anchors_ : array of shape (n_anchors, n_features)
         A random sample of the fitted rows. They are participant data.
     """
 
-    def __init__(self, *, n_landmarks: int = 600, random_state: int = 0) -> None:
-        self.n_landmarks = n_landmarks
+    def __init__(self, *, n_anchors: int = 600, random_state: int = 0) -> None:
+        self.n_anchors = n_anchors
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
-        """Lay out the landmarks, then place all of X."""
+        """Lay out the anchors, then place all of X."""
         rows = validate_data(self, X, dtype=np.float64, ensure_min_samples=4)
-        self.landmarks_ = rows[_draw(len(rows), self.n_landmarks, self.random_state)]
-        distances = cdist(self.landmarks_, self.landmarks_)
+        self.anchors_ = rows[_draw(len(rows), self.n_anchors, self.random_state)]
+        distances = cdist(self.anchors_, self.anchors_)
         self.centre_, self.axes_ = classical_scaling(distances)
         start = (self.centre_ - distances**2) @ self.axes_
         self.positions_ = smacof(distances, init=start, n_init=1, normalized_stress=False)[0]
@@ -73,19 +73,19 @@ class LandmarkMDS(Embedding):
         return np.vstack([self._place(rows[block]) for block in gen_batches(len(rows), BLOCK_ROWS)])
 
     def _place(self, rows: np.ndarray) -> np.ndarray:
-        wanted, fixed = euclidean_distances(rows, self.landmarks_), self.positions_
+        wanted, fixed = euclidean_distances(rows, self.anchors_), self.positions_
         points = (self.centre_ - wanted**2) @ self.axes_
-        for _ in range(PLACEMENT_STEPS):  # SMACOF's update, with the landmarks held still
+        for _ in range(PLACEMENT_STEPS):  # SMACOF's update, with the anchors held still
             ratio = wanted / np.maximum(cdist(points, fixed), 1e-6)
             pull = ratio.sum(axis=1, keepdims=True) * points - ratio @ fixed
             points = fixed.mean(axis=0) + pull / len(fixed)
         return points
 
 
-class LandmarkIsomap(Embedding):
+class AnchoredIsomap(Embedding):
     """Isomap in two dimensions: classical MDS on distances measured along the neighbour graph.
 
-    Paths are found from the landmarks only. With no more rows than landmarks, this is exact.
+    Paths are found from the anchors only. With no more rows than anchors, this is exact.
 
     Parameters
     ----------
@@ -97,14 +97,14 @@ class LandmarkIsomap(Embedding):
     embedding_ : array of shape (n_rows, 2)
     rows_ : array of shape (n_rows, n_features)
         The fitted rows. They are participant data.
-    paths_ : array of shape (n_rows, n_landmarks)
+    paths_ : array of shape (n_rows, n_anchors)
     """
 
     def __init__(
-        self, *, n_neighbors: int = 30, n_landmarks: int = 200, random_state: int = 0
+        self, *, n_neighbors: int = 30, n_anchors: int = 200, random_state: int = 0
     ) -> None:
         self.n_neighbors = n_neighbors
-        self.n_landmarks = n_landmarks
+        self.n_anchors = n_anchors
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: None = None, *, neighbors: Neighbors | None = None) -> Self:
@@ -113,9 +113,9 @@ class LandmarkIsomap(Embedding):
         width = self.n_neighbors + 1
         near = (neighbors or find_neighbors(self.rows_, n_neighbors=width)).first(width)
         graph = connected_graph(self.rows_, near)
-        landmarks = _draw(len(self.rows_), self.n_landmarks, self.random_state)
-        self.paths_ = dijkstra(graph.maximum(graph.T), indices=landmarks).T.astype(np.float32, "C")
-        self.centre_, self.axes_ = classical_scaling(self.paths_[landmarks].astype(float))
+        anchors = _draw(len(self.rows_), self.n_anchors, self.random_state)
+        self.paths_ = dijkstra(graph.maximum(graph.T), indices=anchors).T.astype(np.float32, "C")
+        self.centre_, self.axes_ = classical_scaling(self.paths_[anchors].astype(float))
         self.embedding_ = (self.centre_ - self.paths_**2) @ self.axes_
         return self
 

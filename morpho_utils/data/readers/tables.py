@@ -5,10 +5,10 @@ from fnmatch import fnmatchcase
 
 import pandas as pd
 
-from morpho_utils.data import cells
 from morpho_utils.data.ledger import Ledger, some
 from morpho_utils.data.manifest import Column, DateOrder, Table
 from morpho_utils.data.names import ROLES, SPELLINGS, STRUCTURES, TEXT_DETAILS, plain, standard_name
+from morpho_utils.data.readers import cells
 from morpho_utils.errors import MorphoError, suggest
 
 UNITS = {"days": 1 / 365.25, "months": 1 / 12, "cm3": 1e3, "litres": 1e6}

@@ -7,8 +7,7 @@ from typing import Annotated, Any
 import typer
 import yaml
 
-from morpho_utils import startup
-from morpho_utils.data.commands import app as data
+from morpho_utils.cli.data import app as data
 from morpho_utils.errors import MorphoError
 from morpho_utils.publish.parameters import check_parameters, notebook_names, parameters_of
 
@@ -43,6 +42,18 @@ def _settings(words: list[str], file: Path | None) -> tuple[dict[str, Any], dict
         given[pair[0]] = pair[1] if flag == "-p" else pair[1].split(",")
     grid = {name: values for name, values in given.items() if isinstance(values, list)}
     return {name: value for name, value in given.items() if name not in grid}, grid
+
+
+def _commands() -> list[dict[str, Any]]:
+    """Describe every command from its definition, for the book's page about them."""
+    found, pending = [], [("morpho", typer.main.get_command(app))]
+    while pending:
+        name, command = pending.pop(0)
+        if subcommands := getattr(command, "commands", {}):
+            pending += [(f"{name} {word}", one) for word, one in subcommands.items()]
+        else:
+            found.append({"name": name, "help": command.help, "options": command.params})
+    return found
 
 
 def _describe(notebook: str) -> None:
@@ -101,7 +112,8 @@ def build(
     """Run the chapters that changed, and build the book."""
     from morpho_utils.publish.book import build_book
 
-    index = build_book(out, cohort=cohort, reference=reference, n_jobs=jobs, progress=_say)
+    own = {"cohort": cohort, "reference": reference}
+    index = build_book(out, **own, commands=_commands(), n_jobs=jobs, progress=_say)
     _say(f"Done: {index}")
 
 
@@ -118,15 +130,19 @@ def workshop(
     """Make a kit for teaching in a room with no network."""
     from morpho_utils.publish.workshop import make_kit
 
-    make_kit(out, build=build, platform=wheels, python=python, open_data=open_data, progress=_say)
+    options: dict[str, Any] = {"platform": wheels, "python": python, "open_data": open_data}
+    make_kit(out, build=build, commands=_commands(), progress=_say, **options)
     _say(f"Done: {out / 'README.md'}")
 
 
 @app.command()
 def check() -> None:
     """Check this installation, and do the compiling that a first run would wait for."""
+    from morpho_utils.compiled import compile_everything
     from morpho_utils.publish.workshop import check_installation
 
+    _say("Compiling UMAP. The first time, this takes a few minutes.")
+    compile_everything()
     check_installation(_say)
 
 
@@ -141,7 +157,6 @@ def clear_cache() -> None:
 
 def main() -> None:
     """Run the command, showing what a user can mend as a message and not a traceback."""
-    startup.quicken()
     try:
         app()
     except (MorphoError, OSError) as error:

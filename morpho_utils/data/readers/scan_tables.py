@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from morpho_utils.data import cells
-from morpho_utils.data.freesurfer import PARCELLATIONS, one_stream
 from morpho_utils.data.ledger import Ledger
 from morpho_utils.data.manifest import Atlas, Table
 from morpho_utils.data.names import plain, standard_name
+from morpho_utils.data.readers import cells
+from morpho_utils.data.readers.freesurfer import PARCELLATIONS, one_stream
+from morpho_utils.data.readers.sheets import CORNER, naming, read_sheet
+from morpho_utils.data.readers.tables import read_table
 from morpho_utils.data.regions import DESIKAN
-from morpho_utils.data.sheets import CORNER, naming, read_sheet
-from morpho_utils.data.tables import read_table
 
 Z_SCORES, RAW_SCORES = "normative_z_scores", "raw_scores"
 NOMIS_FILE = re.compile(r"(?P<side>[lr]h)\.(?P<atlas>.+)\.\w+", re.I)

@@ -6,23 +6,23 @@ from pathlib import Path
 
 import pandas as pd
 
-from morpho_utils.data import adni
-from morpho_utils.data.adni_tables import Download
-from morpho_utils.data.assemble import assemble
 from morpho_utils.data.cohort import Cohort
-from morpho_utils.data.freesurfer import read_subjects, subject_folders
-from morpho_utils.data.join import UNMATCHED_PERSON, join
 from morpho_utils.data.ledger import Ledger, some
 from morpho_utils.data.manifest import Description, Table
-from morpho_utils.data.scan_tables import (
+from morpho_utils.data.readers import adni
+from morpho_utils.data.readers.adni_tables import Download
+from morpho_utils.data.readers.assemble import assemble
+from morpho_utils.data.readers.freesurfer import read_subjects, subject_folders
+from morpho_utils.data.readers.join import UNMATCHED_PERSON, join
+from morpho_utils.data.readers.scan_tables import (
     Z_SCORES,
     as_scan_table,
     nomis_scores,
     read_nomis_inputs,
     read_scan_tables,
 )
-from morpho_utils.data.sheets import SUFFIXES, NoHeader, naming, read_sheet
-from morpho_utils.data.tables import read_table
+from morpho_utils.data.readers.sheets import SUFFIXES, NoHeader, naming, read_sheet
+from morpho_utils.data.readers.tables import read_table
 from morpho_utils.errors import MorphoError
 
 MAX_FILES = 500

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from morpho_utils.data.assemble import assemble
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.data.ledger import Ledger
 from morpho_utils.data.manifest import Description
-from morpho_utils.data.sources import read_cohort
+from morpho_utils.data.readers.assemble import assemble
+from morpho_utils.data.readers.sources import read_cohort
 
 
 def read_tests(description: Description, folder: Path) -> Cohort:
