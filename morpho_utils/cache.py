@@ -7,9 +7,9 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import is_dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, wraps
 from importlib.metadata import version
-from inspect import ismethod
+from inspect import isfunction, ismethod
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -48,7 +48,7 @@ def versions() -> dict[str, str]:
 def code_digest() -> str:
     """Hash every file of the package."""
     digest = hashlib.sha256()
-    for path in sorted(PACKAGE.rglob("*")):
+    for path in sorted(PACKAGE.rglob("*"), key=Path.as_posix):  # one order on every platform
         if path.is_file() and not {"__pycache__", "_source"} & set(path.relative_to(PACKAGE).parts):
             digest.update(path.read_bytes())
     return digest.hexdigest()
@@ -100,6 +100,8 @@ def _content(value: Any) -> Any:
         return type(value), _content(dict(sorted(vars(value).items())))
     if getattr(value, "__module__", None) == "__main__":
         raise TypeError(f"{value!r} is defined in the notebook, so the cache cannot see its code.")
+    if isfunction(value) and value.__module__.startswith("morpho_utils."):
+        return value.__module__, value.__qualname__  # a decorated one cannot be pickled by name
     return value
 
 
@@ -114,6 +116,7 @@ def cached(function: Callable[P, T]) -> Callable[P, T]:
     [1, 2]
     """
 
+    @wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
         import joblib
 

@@ -22,60 +22,45 @@ random_state = 0  # The seed for those draws (0 to 1000000).
 import numpy as np
 import pandas as pd
 
-from morpho_utils import MorphoError, charts, load_cohort
-from morpho_utils.data import selection
-from morpho_utils.evaluation.metrics import Estimate
-from morpho_utils.methods.normative import SiteOffsets
-from morpho_utils.publish.run import Run
+from morpho_utils import charts
+from morpho_utils.data import load_cohort
+from morpho_utils.evaluation import Estimate
+from morpho_utils.methods import SiteOffsets
+from morpho_utils.publish import Run
+from morpho_utils.studies import new_site
 
 run = Run("new_site", globals())
 norm_group = load_cohort(reference)
 run.uses(norm_group)
 
-features = selection.map_features(norm_group)
-healthy = selection.healthy_controls(norm_group, features)
-sizes = healthy["site"].value_counts()
-left_out = sizes.index[sizes >= 60][:4]
-if len(sizes) < 2 or left_out.empty:
-    raise MorphoError("This needs two sites or more, and 60 healthy people at one of them.")
+healthy, features, left_out = new_site.choose_sites(norm_group)
 
 # %% [markdown] report="Error against the number of controls"
 # Healthy people should have a mean z-score of zero in every region. The *error* is how far from
 # zero those means are, as a root mean square over regions. Chance alone leaves each mean off by
 # about one over the square root of the number of people, and we subtract that.
 
-
 # %%
-def error(z):
-    return np.sqrt(max((z.mean(axis=0) ** 2 - z.var(axis=0, ddof=1) / len(z)).mean(), 0))
-
-
-rng, rows = np.random.default_rng(random_state), []
-for site in left_out:
-    sites = SiteOffsets(features).fit(healthy[healthy["site"] != site])
-    own, score = healthy[healthy["site"] == site], sites.for_age_.transform
-    for draw in range(n_draws):
-        shuffled = own.sample(frac=1, random_state=rng)
-        pool, judged = shuffled[:30], shuffled[30:]
-        rows += [(draw, 0, how, error(score(judged))) for how in ("Shrunken", "Plain mean")]
-        for n in (3, 5, 10, 20, 30):
-            rows.append(
-                (draw, n, "Shrunken", error(score(sites.adapt(pool[:n]).transform(judged))))
-            )
-            rows.append(
-                (draw, n, "Plain mean", error(score(judged) - score(pool[:n]).mean(axis=0)))
-            )
-errors = pd.DataFrame(rows, columns=["draw", "controls", "offset", "error"])
-
-# %% tags=["plot"]
+rng = np.random.default_rng(random_state)
+errors = pd.concat(
+    new_site.adapt_and_judge(
+        SiteOffsets(features).fit(healthy[healthy["site"] != site]),
+        healthy[healthy["site"] == site],
+        n_draws=n_draws,
+        rng=rng,
+    )
+    for site in left_out
+)
 by_draw = errors.groupby(["offset", "controls", "draw"])["error"].mean().groupby(level=[0, 1])
 curve = by_draw.agg(error="mean", low=lambda e: e.quantile(0.025), high=lambda e: e.quantile(0.975))
-n_people = int(sizes[left_out].sum())
+n_people = int(healthy["site"].isin(left_out).sum())
 for n in (0, 5, 10, 30):
     estimate = Estimate(*curve.loc["Shrunken", n], n_people)
     run.result(f"error_{n}_controls", estimate, f"Error in SD, with {n} controls")
 table = curve.reset_index().astype({"controls": float})
 run.table(table, "site_error", share=True)
+
+# %% tags=["plot"]
 run.figure(
     charts.lines(
         table,
@@ -88,9 +73,11 @@ run.figure(
     ),
     f"Error at a site that the norms had not seen, averaged over {len(left_out)} sites. The band "
     f"holds 95% of {n_draws} draws of controls.",
-    alt="Error falls as controls are added, and is lower with shrinkage when they are few.",
+    alt="The error against the number of controls, with and without shrinkage.",
     share=True,
 )
+
+# %%
 shrunken, plain = curve.loc["Shrunken", "error"], curve.loc["Plain mean", "error"]
 run.say(
     f"With no controls the error is {shrunken[0]:.2f} SD. With three, subtracting their plain mean "

@@ -9,30 +9,25 @@
 # %% [markdown]
 # # A map of healthy ageing
 #
-# An MRI scan, once processed, is a list of some sixty numbers: the thickness of the cortex in each
-# region. Nobody can see sixty numbers change over time. Can we draw them as one point on a flat
-# map of healthy brains, and does a person's path across that map say whether they have dementia?
+# A processed MRI scan is a list of some sixty numbers: the thickness of the cortex in each region.
+# Can we draw them as one point on a flat map of healthy brains, and does a person's path across
+# that map say whether they have dementia? This is the first experiment of Lamontagne-Caron and
+# colleagues (2023), as published and then with a sounder score.
 #
-# This lesson follows the first experiment of Lamontagne-Caron and colleagues (2023). By its end you
-# can build such a map, place new scans on it, turn paths into risks, and say what the resulting
-# score does and does not prove.
+# The *reference* is a group of healthy adults, who make the map. The *cohort* is placed on it. The
+# paper's own, NOMIS and ADNI, cannot be redistributed, so by default both are simulated. For your
+# own cohort, choose a real reference from the same software: `ixi-freesurfer` for FreeSurfer, or
+# `open-lifespan` for ANTs.
 #
-# **You need** pandas, and the idea of cross-validation. **It takes** about 45 minutes.
-
-# %% [markdown]
-# ## Two groups of people
-#
-# The *reference* is a large group of healthy adults, scanned once each. It makes the map. The
-# *cohort* is a study of older people who were scanned repeatedly and diagnosed at each visit as
-# cognitively normal (CN), mildly impaired (MCI) or demented. The paper used NOMIS and ADNI, which
-# cannot be redistributed, so by default both are simulated at the same sizes. The fixed text
-# describes that default; every number is computed.
+# ```bash
+# morpho run nomis_reference_embedding -p reference ixi-freesurfer -p cohort my_study/ --out results
+# ```
 
 # %% tags=["parameters"]
 cohort = "simulated"  # The people to place on the map: a cohort's name, or a path.
 reference = "simulated-reference"  # The healthy people who make the map: a name, or a path.
-start_stage = "auto"  # The diagnosis at which people enter (auto | CN | MCI).
-end_stage = "auto"  # This diagnosis or worse counts as conversion (auto | MCI | Dementia).
+start_stage = "auto"  # The diagnosis at which people enter: auto, or a stage.
+end_stage = "auto"  # This diagnosis or worse counts as conversion: auto, or a stage.
 min_age = "auto"  # Scans at a younger age are left out (auto | 0 to 120).
 n_neighbors = 20  # How many neighbours define a scan's surroundings (2 to 200).
 optimizer = "fast"  # UMAP's current layout, or the slower one that the paper used (fast | paper).
@@ -43,166 +38,112 @@ random_state = 0  # The seed for maps and splits (0 to 1000000).
 
 # %%
 import numpy as np
-import pandas as pd
 
-from morpho_utils import cache, charts, load_cohort
-from morpho_utils.data import selection
-from morpho_utils.evaluation import fidelity, metrics
-from morpho_utils.methods import scales
-from morpho_utils.publish.run import Run, check
+from morpho_utils import charts
+from morpho_utils.data import load_cohort, shared_regions
+from morpho_utils.evaluation import (
+    Estimate,
+    auc,
+    auc_difference,
+    correlation,
+    estimates_table,
+    mean_moves,
+)
+from morpho_utils.methods import PathAtlas, SameSizeKMeans, UMAPMap, VisitMap
+from morpho_utils.publish import Run
+from morpho_utils.studies import paths, reference_map, wording
 
 run = Run("nomis_reference_embedding", globals())
 norm_group, study = load_cohort(reference), load_cohort(cohort)
 run.uses(norm_group, study)
+in_reference = run.label(norm_group)
 
 # %% [markdown] report="Who was analysed"
-# A path needs comparable steps, so the paper keeps one scan per year, within five months of each
+# ## Choose the people
+#
+# A path needs comparable steps, so the paper keeps one scan a year, within five months of each
 # anniversary of the first. It also drops a first scan taken at another field strength than the
-# later ones, because a stronger magnet changes the measurement. A *converter* is someone who starts
-# with MCI and has dementia at their last scan; everyone else is *stable*.
+# later ones. A *converter* starts at the starting stage and has the end stage at their last
+# diagnosis, with or without a scan; everyone else is *stable*.
+#
+# Before any outcome is looked at, people are dealt into three sets: 10% for one final test, 50% for
+# cross-validation, and a 40% *space set*, from which only scanner offsets are learnt here.
 
 # %%
-regions = selection.shared_regions(study, norm_group)
-start, end = selection.choose_stages(study, start_stage, end_stage)
-chosen = selection.trajectories(
-    study, regions, start, end, min_age=run.setting("min_age", study, 0)
+regions = shared_regions(study, norm_group)
+people = paths.choose_people(
+    study,
+    regions,
+    start_stage=start_stage,
+    end_stage=end_stage,
+    min_age=min_age,
+    random_state=random_state,
 )
-scans, converter, reached = chosen.scans, chosen.converter, selection.or_worse(end)
-
-# %% tags=["plot"]
-run.design = [chosen.design]
-run.table(chosen.flow, "participant_flow", "People and visits left after each rule.", share=True)
-ages = scans.groupby("converter")["age"].mean()
-if chosen.longitudinal:
-    design = f"start at {start}; {run.count(converter.sum())} have {reached} by their last scan"
-else:
-    design = (
-        f"have one scan each, so there are **no paths to follow**: {run.count(converter.sum())} "
-        f"patients ({reached}) are compared with controls in the same age range"
-    )
-run.say(
-    f"{run.count(len(converter))} people {design}. Those people's mean age at a scan is "
-    f"{ages[True]:.1f} years, against {ages[False]:.1f} for the others. The map uses "
-    f"{len(regions)} regions.",
-    share=True,
+run.words, run.design = people.words, [people.chosen.design]
+run.table(
+    people.chosen.flow, "participant_flow", "People and visits left after each rule.", share=True
 )
-
-# %% [markdown]
-# Before looking at any outcome, we deal the people into three sets, as the paper does: 10% for one
-# final test, 50% for cross-validation, and a 40% *space set* that only the next lesson needs. We
-# split people, not scans, so nobody's scans land on both sides.
-
-# %%
-from morpho_utils.evaluation.splits import three_way_split
-
-role = three_way_split(converter, random_state=random_state)
-scans = scans.assign(role=scans["subject"].map(role))
+run.say(f"{people.story} The map uses {len(regions)} regions.", share=True)
+run.did("This follows Lamontagne-Caron et al. (2023, doi:10.1038/s41598-023-43063-4).")
 
 # %% [markdown] report="Normative scores"
-# ## Remove the scanner, keep the age
+# ## Remove the scanner, keep the age, and draw the map
 #
 # Thickness depends on things that are not disease: the scanner, sex, head size and image quality.
-# The remedy is a *normative model*. We predict each region from those things in healthy people,
-# and express a scan as a *z-score*: how many standard deviations it lies from its prediction. Here
-# is that regression for one region.
-
-# %% tags=["lesson"]
-import statsmodels.api as sm
-
-from morpho_utils.methods.normative import COVARIATES, covariate_terms
-
-example = selection.healthy_controls(norm_group, regions)
-terms = sm.add_constant(covariate_terms(example, COVARIATES).dropna(axis="columns", how="all"))
-fitted = sm.OLS(example[regions[0]], terms, missing="drop").fit()
-
-# %% tags=["lesson", "plot"]
-run.table(
-    fitted.conf_int()
-    .set_axis(["low", "high"], axis="columns")
-    .assign(mm=fitted.params)[["mm", "low", "high"]]
-    .reset_index(names="term"),
-    "one_regression",
-    f"Least squares for `{regions[0]}`, with 95% intervals. Surface holes count the defects that "
-    f"FreeSurfer had to repair, a measure of image quality. The residual SD is "
-    f"{fitted.scale**0.5:.2f} mm.",
-    decimals=3,
-)
-
-# %% [markdown]
-# Age is left out on purpose: it is what we want the map to show. That makes scanners awkward. One
-# site may recruit students and another pensioners, so subtracting each site's mean would subtract
-# ageing too. `SiteOffsets` therefore estimates the offsets *with* age in the model and removes
-# only them. The cohort's own scanners get their offsets from its unimpaired people, never from
-# anyone who will be scored.
+# A *normative model* predicts each region from those in healthy people, and gives a scan a
+# *z-score*: how many standard deviations it lies from its prediction. Age is left in, since it is
+# what the map should show. Sites may recruit at different ages, so their offsets are estimated with
+# age held fixed. The cohort's own scanners get theirs from unimpaired people who are never scored.
+#
+# UMAP then links each scan to its most similar scans, and arranges points so that linked scans sit
+# close. The picture is turned so that its longest direction is horizontal, and flipped so that age
+# rises to the right. That flip is the map's only use of age.
 
 # %%
-from morpho_utils.methods.normative import NormativeScores, SiteOffsets
-
-healthy = selection.healthy_controls(norm_group, regions)
-sites = cache.fit(SiteOffsets(regions), healthy)
-levelled = sites.transform(healthy)
-norms = cache.fit(NormativeScores(regions, precomputed=norm_group.normalised), levelled)
-z_healthy = norms.transform(levelled)
-
-controls = selection.healthy_controls(study, regions, without=role.index[role != "space"])
-sites = scales.adapt_to_cohort(sites, norms, norm_group, study, controls)
-z_scans = scales.z_scores(scans, study, sites, norms)
-
-# %% tags=["plot"]
-raw = healthy[regions].mean(axis="columns")
-versions = {
-    "As measured": raw,
-    "Each site centred": raw - raw.groupby(healthy["site"]).transform("mean"),
-    "Offsets removed with age held fixed": levelled[regions].mean(axis="columns"),
-    "Z-scores": z_healthy.mean(axis=1),
-}
-kept = {name: metrics.correlation(healthy["age"], values) for name, values in versions.items()}
+umap = UMAPMap(n_neighbors=n_neighbors, optimizer=optimizer, random_state=random_state)
+steps = VisitMap(paths.norms_for(norm_group, regions), umap)
+fitted, healthy = reference_map.fit(norm_group, steps)
+adapted = fitted.adapt(norm_group, study, people.controls)
+run.did(
+    "The map was made from {n} healthy people of the reference, {name}.",
+    n=len(healthy),
+    name=norm_group.name,
+)
+run.did("{steps}", steps=wording.mapping(adapted))
 run.table(
-    metrics.estimates_table(kept, name="mean thickness"),
+    reference_map.age_kept(fitted, healthy),
     "age_kept",
     "Correlation of mean thickness with age in the reference, with its 95% interval. Centring "
-    "each site can weaken it, where sites differ in age. So can adjusting for image quality, "
-    "which worsens with age.",
+    "each site can weaken it, where sites differ in age. So can adjusting for image quality.",
     share=True,
-    data=run.label(norm_group),
+    data=in_reference,
 )
 
 # %% [markdown] report="The map and age"
-# ## The first axis follows age, though nobody told it to
+# ## Does the first axis follow age?
 #
-# UMAP links each scan to its `n_neighbors` most similar scans, then arranges points in the plane
-# so that linked scans sit close. The picture it returns could be turned any way. `UMAPMap` turns
-# it so that its longest direction is horizontal, and flips it so that age rises to the right. That
-# flip is the only use it makes of age.
+# An axis of UMAP is no formula, so we read it by correlating it with age and with each region. The
+# paper found its first axis strongest in superior frontal and supramarginal cortex, and its second
+# in the visual cortex.
 
 # %%
-from morpho_utils.methods.umap_map import PCAMap, UMAPMap
-
-template = UMAPMap(n_neighbors=n_neighbors, optimizer=optimizer, random_state=random_state)
-the_map = cache.fit(template, z_healthy, healthy["age"], groups=healthy["subject"])
-landscape = charts.points(the_map.embedding_, healthy[["subject", "age"]])
-r_age = metrics.correlation(landscape["age"], landscape["x"])
-
-# %% tags=["plot"]
+r_age = correlation(healthy["age"], healthy["x"])
+loadings, named_regions = paths.read_axes(fitted, healthy)
 run.result("r_age_axis0", r_age, "Correlation of axis 0 with age, in the reference")
-run.figure(
-    charts.scatter(landscape, "age"),
-    "The reference map. Each point is a healthy person; the axes have no units.",
-    alt="A cloud of points, coloured by age, with younger people left and older people right.",
-    share=charts.density(landscape, "age"),
-    data=run.label(norm_group),
+run.record(named_regions)
+run.table(loadings.reset_index(names="feature"), "regional_correlations", share=True)
+run.say(
+    "Axis 0 correlates with age at r = {r}. The paper reports 0.65 in NOMIS.", r=r_age, share=True
 )
-run.say(f"Axis 0 correlates with age at r = {r_age}. The paper reports 0.65 in NOMIS.", share=True)
-
-# %% [markdown]
-# An axis of UMAP is not a formula, so we read it by correlating it with each region.
 
 # %% tags=["plot"]
-loadings = fidelity.feature_correlations(z_healthy, the_map.embedding_, regions)
-named = cache.cached(fidelity.region_correlations)(z_healthy, landscape, regions)
-for name, estimate in named.items():
-    run.result(name, estimate)
-run.table(loadings.reset_index(names="feature"), "regional_correlations", share=True)
+run.figure(
+    charts.scatter(healthy, "age"),
+    "The reference map. Each point is a healthy person; the axes have no units.",
+    alt="A cloud of points, one for each healthy person, coloured by age.",
+    share=charts.density(healthy, "age"),
+    data=in_reference,
+)
 for number, axis in enumerate("xy"):
     run.figure(
         charts.regions(loadings[axis], title=f"Correlation with axis {number}"),
@@ -210,253 +151,132 @@ for number, axis in enumerate("xy"):
         "hemisphere is on top. Values are drawn on Desikan outlines, whatever the atlas.",
         alt=f"Four views of the brain and a bar chart of correlations with axis {number}.",
         share=True,
-        data=run.label(norm_group),
+        data=in_reference,
     )
 
-# %% [markdown]
-# Axis 0 is blue nearly everywhere: moving right means that the whole cortex is thinner. Axis 1 is
-# a much fainter contrast between regions. The paper found its first axis strongest in superior
-# frontal and supramarginal cortex, and its second in the visual cortex.
-
 # %% [markdown] report="Does the choice of map matter?"
-# ## Beyond a handful of neighbours, the choice hardly matters
+# ## Does the choice of map matter?
 #
 # The paper chose `n_neighbors` by trying every value from 2 to 100. One neighbour search serves
-# them all, and a short run of the optimiser is enough to see the layout.
+# them all, and a short run of the optimiser is enough to see each layout. We also ask whether UMAP
+# is needed, by setting it beside principal component analysis (PCA), which simply takes the
+# directions of most variance.
 
 # %%
-from sklearn.base import clone
-
-from morpho_utils.methods.umap_map import SLIDER, sweep_neighbors
-
-values = sorted({*range(2, 101, sweep_step), *SLIDER})
-quick = clone(template).set_params(n_epochs=50 if len(healthy) > 3000 else 200)
-layouts = cache.cached(sweep_neighbors)(quick, z_healthy, healthy["age"], values)
-
-# %% tags=["plot"]
-stops = {k: layouts[k] for k in SLIDER if k in layouts}
-run.figure(
-    charts.slider(
-        charts.stacked(stops, healthy[["age"]], "n_neighbors"), "n_neighbors", "age", start=20
-    ),
-    "Drag the slider to change the number of neighbours. At most 2,500 people are drawn.",
-    alt="A map coloured by age, which settles into one cloud as the number of neighbours grows.",
-    data=run.label(norm_group),
-)
-sweep = fidelity.age_correlations(layouts, healthy["age"])
-run.table(sweep, "sweep", share=True)
+n_epochs = 50 if len(healthy) > 3000 else 200
+stops, sweep = paths.sweep(fitted, healthy["age"], step=sweep_step, n_epochs=n_epochs)
 plateau = sweep.query("axis == 'Axis 0' and n_neighbors >= 5")["r"]
-run.result("r_age_range_over_sweep", metrics.Estimate.point(np.ptp(plateau), len(healthy)))
-run.figure(
-    charts.lines(sweep, "n_neighbors", "r", by="axis", y_title="|r| with age", x_mark=n_neighbors),
-    "Each axis's correlation with age across the sweep. The dashed line is this run's choice.",
-    alt="Axis 0 rises quickly to a plateau, while axis 1 stays low.",
-    share=True,
-    data=run.label(norm_group),
-)
+run.result("r_age_range_over_sweep", Estimate.point(np.ptp(plateau), len(healthy)))
+run.table(sweep, "sweep", share=True)
 
-# %% [markdown]
-# With two or three neighbours the links break into tiny islands, which stay near wherever the
-# optimiser started them. From about ten onward it barely changes. Is UMAP needed at all, then? We
-# compare it with a third dimension, and with principal component analysis (PCA), which simply takes
-# the directions of most variance.
-
-# %%
-linear = PCAMap().fit(z_healthy, healthy["age"])
-solid = cache.fit(clone(template).set_params(n_components=3), z_healthy, healthy["age"])
-rivals = {"UMAP, 2 axes": the_map, "UMAP, 3 axes": solid, "PCA, 2 axes": linear}
-
-# %% tags=["plot"]
-rows = [
-    {
-        "map": name,
-        "r with age": metrics.correlation(healthy["age"], rival.embedding_[:, 0]).value,
-        "trustworthiness": cache.cached(fidelity.trustworthiness)(z_healthy, rival.embedding_),
-        "map's variance on axis 0": rival.embedding_[:, 0].var() / rival.embedding_.var(0).sum(),
-        "on the last axis": rival.embedding_[:, -1].var() / rival.embedding_.var(0).sum(),
-    }
-    for name, rival in rivals.items()
-]
-share = solid.embedding_.var(axis=0) / solid.embedding_.var(axis=0).sum()
-for number in range(3):
-    run.result(f"variance_axis{number}", metrics.Estimate.point(share[number], len(healthy)))
-flat = {"UMAP": the_map.embedding_, "PCA": linear.embedding_}
-both = charts.stacked(flat, healthy[["age"]], "method")
-run.figure(
-    charts.panels(both, "method", "age"),
-    "The same people under UMAP and under PCA.",
-    alt="Two maps side by side, both with age rising from left to right.",
-    data=run.label(norm_group),
-)
+comparison, pca, variance = reference_map.compare_maps(fitted, healthy)
+run.record(variance)
 run.table(
-    pd.DataFrame(rows),
+    comparison,
     "map_comparison",
     "Trustworthiness asks whether neighbours on the map are neighbours in the data: 0.5 is chance "
     "and 1 is perfect.",
     share=True,
-    data=run.label(norm_group),
+    data=in_reference,
 )
 run.say(
-    "The paper keeps two axes because the first holds 96% of the variance. That is a share of "
-    "the *map's* variance. Of the variance in the data, the best straight axis holds "
-    f"{linear.embedding_[:, 0].var() / z_healthy.var(axis=0).sum():.0%}.",
+    "The paper keeps two axes because the first holds 96% of the variance. That is a share of the "
+    "*map's* variance. Of the variance in the data, the best straight axis holds {part:.0%}.",
+    part=pca.embedding_[:, 0].var() / fitted.rows_.var(axis=0).sum(),
     share=True,
 )
 
-# %% [markdown]
-# The third axis holds little, and PCA does as well as UMAP on every count. Healthy brains form one
-# smooth cloud, so there is no curved structure for UMAP to find.
+# %% tags=["plot"]
+ages, both = healthy[["age"]], {"UMAP": fitted.map_.embedding_, "PCA": pca.embedding_}
+run.figure(
+    charts.slider(charts.stacked(stops, ages, "n_neighbors"), "n_neighbors", "age", start=20),
+    "Drag the slider to change the number of neighbours. At most 2,500 people are drawn.",
+    alt="The reference map coloured by age, for each number of neighbours.",
+    data=in_reference,
+)
+run.figure(
+    charts.lines(sweep, "n_neighbors", "r", by="axis", y_title="|r| with age", x_mark=n_neighbors),
+    "Each axis's correlation with age across the sweep. The dashed line is this run's choice.",
+    alt="A line for each axis, of its correlation with age against the number of neighbours.",
+    share=True,
+    data=in_reference,
+)
+run.figure(
+    charts.panels(charts.stacked(both, ages, "method"), "method", "age"),
+    "The same people under UMAP and under PCA.",
+    alt="Two maps side by side, both coloured by age.",
+    data=in_reference,
+)
 
 # %% [markdown] report="The cohort on the map"
-# ## A scan should land in one place
+# ## Place the cohort, and count its paths
 #
-# To follow a person we must put new scans on the finished map. The library's `UMAP.transform`
-# does so with a random optimisation over the whole batch, so a scan's place depends on which other
-# scans came with it. Our rule is plainer: a scan goes to the weighted mean of its nearest
-# reference scans. Passing `groups` stops anyone who is also in the reference from being their own
-# neighbour.
+# The library's `UMAP.transform` optimises a whole batch at once, so a scan's place would depend on
+# which others came with it. Here a scan goes to the weighted mean of its nearest reference scans.
+#
+# The paper then cuts the map into clusters that hold equally many scans. A person's *path* is the
+# list of clusters that their last one, two or three scans fell in. The *atlas* gives each path the
+# share of converters among those who took it. The test set stays sealed.
 
 # %%
-xy = cache.cached(the_map.transform)(
-    z_scans, groups=selection.known_as(scans, study, healthy, regions)
+scans = reference_map.place(adapted, healthy, people)
+counted = paths.count_paths(
+    scans[scans["role"] != "test"],
+    SameSizeKMeans(n_clusters=n_clusters, random_state=random_state),
+    PathAtlas(n_clusters=n_clusters, length=max(people.lengths)),
 )
-scans = scans.assign(x=xy[:, 0], y=xy[:, 1])
-
-# %% [markdown] tags=["lesson"]
-# We can test both rules on a map of up to 4,000 of these people, by placing the same scans alone
-# and in a batch.
-
-# %% tags=["lesson"]
-from morpho_utils.methods.umap_map import library_placement
-
-placed = cache.cached(library_placement)(
-    z_healthy, z_scans, n_neighbors=n_neighbors, n_alone=20, random_state=random_state
-)
-alone = np.vstack(
-    [the_map.transform(z_scans[[i]], groups=scans["subject"][[i]]) for i in range(20)]
-)
-
-# %% tags=["lesson", "plot"]
-radius = np.sqrt(placed["embedding"].var(axis=0).sum())
-gaps = {
-    "UMAP.transform: alone against in a batch": placed["alone"] - placed["batch"],
-    "Our rule: alone against in a batch": alone - xy[:20],
-    "Our rule against UMAP.transform": placed["frozen"] - placed["batch"],
-}
-shifts = {name: 100 * np.median(np.hypot(*gap.T)) / radius for name, gap in gaps.items()}
-run.table(
-    pd.DataFrame(shifts.items(), columns=["comparison", "median distance, % of the map's radius"]),
-    "placement",
-    "Twenty scans, placed in different ways. Our rule gives other places than the library's, "
-    "but always the same ones.",
-    decimals=1,
-)
-
-# %% [markdown]
-# ## Cut the map into equal parts
-#
-# To count paths, the paper divides the map into clusters that hold equally many scans, so that each
-# has the same statistical power. Ordinary k-means will not do this. Give it five points that are
-# close and one that is far, and it isolates the far one; the same-size version cannot.
-
-# %% tags=["lesson"]
-from sklearn.cluster import KMeans
-
-from morpho_utils.methods.clusters import SameSizeKMeans
-
-six = np.array([[0.0], [1], [2], [3], [4], [20]])
-toy = {
-    "k-means": KMeans(2, random_state=0).fit_predict(six),
-    "same-size k-means": SameSizeKMeans(n_clusters=2).fit_predict(six),
-}
-
-# %% tags=["lesson", "plot"]
-run.table(
-    pd.DataFrame(toy, index=[f"at {x:g}" for x in six[:, 0]]).T.reset_index(names="method"),
-    "toy_clusters",
-    "The cluster given to each of six points on a line.",
-    data="Toy data",
-)
-
-# %% [markdown]
-# Now the real thing. The test set stays sealed, so the figures below show everyone else.
-
-# %%
-from morpho_utils.methods.clusters import SameSizeKMeans
-
-shown = scans[scans["role"] != "test"].reset_index(drop=True)
-clusters = SameSizeKMeans(n_clusters=n_clusters, random_state=random_state)
-shown["cluster"] = clusters.fit_predict(shown[["x", "y"]].to_numpy())
+run.table(scans, "positions")
+run.record(counted.end_clusters())
 
 # %% tags=["plot"]
 run.figure(
-    charts.scatter(shown, "cluster"),
+    charts.scatter(counted.scans, "cluster"),
     f"The cohort's scans in {n_clusters} clusters of equal size, numbered from left to right.",
-    alt="The map divided into coloured bands, one per cluster.",
-    share=charts.density(shown),
+    alt="The map divided into coloured areas, one for each cluster.",
+    share=charts.density(counted.scans),
 )
 run.figure(
-    charts.histogram(shown, "x", by="outcome"),
+    charts.histogram(counted.scans, "x", by="outcome"),
     "Where each group's scans lie along axis 0.",
-    alt="Two overlapping histograms; those who reach the end stage lie further right.",
+    alt="Two overlapping histograms of position, one for each outcome.",
     share=True,
 )
 
 # %% [markdown] report="Paths"
-# ## One path is noisy; many show a drift
+# ## One path is noisy; many can show a drift
 #
-# Click a few people below. Paths wander, and some run backwards. Brains do not grow younger:
-# the error of one scan equals several years of normal thinning. Averaging helps. Each arrow in the
-# second figure is the mean move, from first scan to last, of those who started in one cluster.
+# The error of one scan can equal several years of normal thinning, so single paths wander and may
+# run backwards. Each arrow is the mean move, from first scan to last, of those who started in one
+# cluster.
+
+# %%
+moves = mean_moves(counted.scans)
 
 # %% tags=["plot"]
-from morpho_utils.evaluation.movement import mean_moves
-
-if chosen.longitudinal:
-    run.figure(
-        charts.person_paths(shown),
-        "The last scans of up to 150 people. Click one to see that person's scans, numbered.",
-        alt="A map of people, with one person's zigzag path drawn across it.",
-    )
-    moves = mean_moves(shown)
+if people.chosen.longitudinal:
     run.table(moves, "mean_moves", share=True)
     run.figure(
-        charts.arrows(moves, shown),
-        "Mean movement by starting cluster and outcome. Hover for the number of people.",
+        charts.person_paths(counted.scans),
+        "The last scans of up to 150 people. Choose one to see that person's scans, numbered.",
+        alt="A map of people, with one person's numbered path drawn across it.",
+    )
+    run.figure(
+        charts.arrows(moves, counted.scans),
+        "Mean movement by starting cluster and outcome.",
         alt="Pairs of arrows on the map, for converters and for stable people.",
         share=charts.arrows(moves),
     )
 
 # %% [markdown] report="The probability atlas"
-# ## A path becomes a risk by counting
+# ## The atlas
 #
-# A person's *path* is the list of clusters that their last one, two or three scans fell in, such as
-# 1-2-3. The *atlas* is a table: for each path, the share of converters among those who took it.
-# Here it is by hand for length one, then for every length at once.
-
-# %% tags=["lesson"]
-last = shown.groupby("subject").last()
-by_hand = last.groupby("cluster")["converter"].agg(risk="mean", people="size").reset_index()
-run.table(by_hand, "atlas_by_hand", "The share of converters among those who end in each cluster.")
+# Longer paths spread the same people over many more cells, so their intervals widen. The paper
+# gives a path that nobody took a risk of zero, wherever it ends.
 
 # %%
-from morpho_utils.methods.atlas import PathAtlas, last_scans, to_paths
-
-lengths = [1, 2, 3] if chosen.longitudinal else [1]
-paths = to_paths(last_scans(shown["subject"]), shown["cluster"].to_numpy())
-outcomes = converter[role != "test"].to_numpy()
-atlas = PathAtlas(n_clusters=n_clusters, length=max(lengths)).fit(paths, outcomes)
-risks = atlas.table()
-
-# %% tags=["plot"]
-run.table(risks, "atlas", share=True)
-run.figure(
-    charts.atlas(risks),
-    "The most-used paths, with 95% intervals and the counts behind them.",
-    alt="Risk for each path, rising with the last cluster; rare paths have wide intervals.",
-    share=charts.atlas(risks, opening=1),
-)
-usage = risks.groupby("length")["people"].agg(
+atlas = counted.atlas.table()
+run.table(atlas, "atlas", share=True)
+usage = atlas.groupby("length")["people"].agg(
     possible=lambda n: f"{len(n)}",
     in_use=lambda n: f"{(n > 0).mean():.0%}",
     with_ten_people=lambda n: f"{(n >= 10).mean():.0%}",
@@ -470,196 +290,111 @@ run.table(
     share=True,
 )
 
-# %% [markdown]
-# Switch between lengths. Risk rises with the last cluster, and with a recent step to the right.
-# Longer paths spread the same people over many more cells, so their intervals widen, and the paper
-# gives a path that nobody took a risk of zero, even if it ends on the far right.
+# %% tags=["plot"]
+run.figure(
+    charts.atlas(atlas),
+    "The most-used paths, with 95% intervals and the counts behind them.",
+    alt="The share of converters on each path, with its interval.",
+    share=charts.atlas(atlas, opening=1),
+)
 
 # %% [markdown] report="Cross-validation"
-# ## Choose on the validation set
+# ## As published: choose on the validation set, and test once
 #
-# How many clusters, and how long a path? The paper answers by ten-fold cross-validation, repeated
-# ten times. In each fold both clusters and atlas are learnt from nine tenths of the people and
-# scored on the rest. The score is the *AUC*, the area under the ROC curve: the chance that a random
-# converter gets a higher risk than a random stable person. A coin scores 0.5.
+# How many clusters, and how long a path? In each of ten folds, repeated, both clusters and atlas
+# are learnt from nine tenths of the validation set and scored on the rest. The score is the *AUC*:
+# the chance that a converter gets a higher risk than a stable person. The rule is fixed beforehand:
+# the highest mean AUC, then fewer clusters, then the shorter path.
 
 # %%
-from morpho_utils.evaluation import atlas_validation
-
-columns = ["subject", "x", "y", "converter"]
-validation, test = (scans.loc[scans["role"] == name, columns] for name in ("validation", "test"))
-aucs, curves = cache.cached(atlas_validation.cross_validate)(
-    validation, lengths=lengths, n_repeats=n_repeats, random_state=random_state
+trial = paths.choose_and_test(scans, people.lengths, n_repeats=n_repeats, random_state=random_state)
+run.result("test_auc", trial.test_auc, "AUC of the chosen atlas on the test set, as published")
+run.table(trial.aucs, "cross_validation", share=True)
+run.say(
+    f"The rule chose {trial.n_clusters} clusters and paths of length {trial.length}.", share=True
+)
+run.say("The test AUC is {auc}. The paper reports 0.72 in ADNI.", auc=trial.test_auc, share=True)
+run.did(
+    "For {n} people, same-size k-means and a path atlas were chosen by repeated ten-fold "
+    "cross-validation, to tell who had {reached} at their last diagnosis, and tested on a tenth."
 )
 
 # %% tags=["plot"]
-run.table(aucs, "cross_validation", share=True)
 run.figure(
-    charts.roc(curves, by="length", panel="n_clusters"),
+    charts.roc(trial.curves, by="length", panel="n_clusters"),
     "Mean ROC curves over the folds, for each number of clusters and each path length.",
-    alt="Six panels of ROC curves, one for each number of clusters, with a curve for each length.",
+    alt="Panels of ROC curves, one for each number of clusters, with a curve for each length.",
     share=True,
 )
 run.figure(
-    charts.heatmap(aucs, "n_clusters", "length", "auc"),
-    f"Mean AUC over the folds, for {run.count(validation['subject'].nunique())} people. From fold "
-    f"to fold it varies with an SD of about {aucs['sd'].median():.2f}.",
+    charts.heatmap(trial.aucs, "n_clusters", "length", "auc"),
+    f"Mean AUC over the folds. Between folds, its SD is about {trial.aucs['sd'].median():.2f}.",
     alt="A grid of AUCs by number of clusters and path length.",
     share=True,
 )
 
 # %% [markdown] report="The test set, and a sounder estimate"
-# ## Look at the test set once
+# ## Sound: score more people, beside something simpler
 #
-# We fix the rule before looking: take the highest mean AUC, and break ties towards fewer clusters,
-# then shorter paths. That one setting is refitted on the validation set and scored on the test set.
+# Nothing in that protocol leaks. Its weakness is size: a tenth of a cohort is few people. *Nested*
+# cross-validation repeats the whole choice inside each fold, so it can score the validation and
+# test sets together. Each baseline is one number from the last scan, with nothing fitted to the
+# outcome.
 
 # %%
-best_clusters, best_length = atlas_validation.best_setting(aucs)
-test_risk = atlas_validation.held_out_risk(
-    validation, test, n_clusters=best_clusters, length=best_length, random_state=random_state
-)
-test_auc = metrics.auc(converter[role == "test"], test_risk)
-
-# %% [markdown]
-# That is the published protocol, and nothing in it leaks. Its weakness is size: a tenth of a cohort
-# is few people. *Nested* cross-validation repeats the whole choice inside each fold, so it can
-# score the validation and test sets together. It also lets us ask what the paper did not: how well
-# would something much simpler do, on the same people? Each baseline below is a single number from
-# the last scan, with nothing fitted to the outcome.
-
-# %%
-scored = (scans["role"] != "space").to_numpy()
-nested, folds = cache.cached(atlas_validation.nested_risk)(
-    scans.loc[scored, columns], lengths=lengths, random_state=random_state
-)
-final = last_scans(scans["subject"], 1)[role != "space", 0]
-y = scans["converter"].to_numpy()[final]
+nested = paths.cross_validate_nested(scans, people.lengths, random_state=random_state)
+z = adapted.z_scores(people.scans.loc[nested.last.index])
+thinning = -z.mean(axis=1)
 baselines = {
-    "Age": scans["age"].fillna(scans["age"].mean()).to_numpy()[final],
-    "Mean thinning of all regions": -z_scans[final].mean(axis=1),
-    "Position on UMAP's axis 0, no atlas": xy[final, 0],
-    "Position on PCA's first axis": linear.transform(z_scans[final])[:, 0],
+    "Age": nested.last["age"],
+    "Mean thinning of all regions": thinning,
+    "Position on UMAP's axis 0, no atlas": nested.last["x"],
+    "Position on PCA's first axis": pca.transform(z)[:, 0],
 }
+cv_auc = auc(nested.y, nested.risk, folds=nested.folds)
+gain = auc_difference(nested.y, nested.risk, thinning, folds=nested.folds)
 
-# %% tags=["plot"]
-cv_auc = metrics.auc(y, nested, folds=folds)
-scores = {"Atlas, on the 10% test set": test_auc, "Atlas, by nested cross-validation": cv_auc}
-scores |= {name: metrics.auc(y, score) for name, score in baselines.items()}
-scores = metrics.estimates_table(scores).assign(
-    protocol=["As published", "Sound", *["Baseline"] * 4]
-)
+# %%
+scores = {"Atlas, on the 10% test set": trial.test_auc, "Atlas, by nested cross-validation": cv_auc}
+scores |= {name: auc(nested.y, score) for name, score in baselines.items()}
+scores = estimates_table(scores).assign(protocol=["As published", "Sound", *["Baseline"] * 4])
 run.table(scores, "scores", share=True)
-for name, cluster in {"first": 0, "last": n_clusters - 1}.items():
-    row = risks.iloc[cluster]
-    run.result(f"risk_{name}_cluster", metrics.Estimate(*row[["risk", "low", "high", "people"]]))
-run.result("test_auc", test_auc, "AUC of the chosen atlas on the test set, as published")
 run.result("cv_auc", cv_auc, "AUC of the atlas by nested cross-validation")
-gain = metrics.auc_difference(y, nested, baselines["Mean thinning of all regions"], folds=folds)
 run.result("auc_gain_over_mean_thickness", gain, "That AUC minus the AUC of mean thickness alone")
-run.figure(
-    charts.intervals(scores, by="protocol"),
-    f"AUC for recognising {reached} at the last scan, with 95% intervals.",
-    alt="Six AUCs with intervals; the test set's interval is the widest.",
+run.say(
+    "Nested cross-validation gives {auc}. The map and atlas {verdict} mean thickness alone: the "
+    "difference is {gain:+.2f}.",
+    auc=cv_auc,
+    gain=gain,
+    verdict=gain.side("beat", "lose to", "cannot be told apart from"),
     share=True,
 )
 run.say(
-    f"The rule chose {best_clusters} clusters and paths of length {best_length}. The test AUC is "
-    f"{test_auc}; the paper reports 0.72 in ADNI. Nested cross-validation gives {cv_auc}. Against "
-    f"mean thickness alone, the map and atlas change the AUC by {gain:+.2f}.\n\n"
-    "**This recognises impairment; it does not forecast it.** Every path ends at the visit whose "
-    "diagnosis it is scored on.",
+    "**This is no forecast.** It has no horizon, and a last scan may be from the very visit whose "
+    "diagnosis it is scored on. `does_it_predict` stops each path before that.",
+    share=True,
+)
+run.did("Nested five-fold cross-validation scored all but the space set. " + wording.INTERVALS)
+
+# %% tags=["plot"]
+run.figure(
+    charts.intervals(scores, by="protocol"),
+    "AUC for telling who has {reached} at their last diagnosis, with 95% intervals.",
+    alt="Six AUCs with intervals: the test set, nested cross-validation and four baselines.",
     share=True,
 )
 
 # %% [markdown]
-# That last point is easy to miss. A converter's final scan shows a brain that already has
-# dementia. A forecast must stop the path while the person still has MCI and wait; the chapter
-# *Does it predict?* does so.
-
-# %% [markdown]
-# ## On your own cohort
+# ## Save the map
 #
-# ```bash
-# morpho run nomis_reference_embedding -p reference ixi-freesurfer -p cohort my_study/ --out results
-# ```
-#
-# Choose a real reference made by the same software as your cohort: `ixi-freesurfer` for FreeSurfer
-# and `open-lifespan` for ANTs. If you have no MCI stage, set `start_stage` and `end_stage`. With
-# one scan each, the notebook compares patients with controls of similar age. The run also saves the
-# frozen map, on which `person_report` places new people.
+# `person_report` places new people on the frozen map.
 
 # %%
-from dataclasses import replace
-
-from morpho_utils.saved_map import SavedMap
-
-frozen = cache.cached(SavedMap.freeze)(
-    "nomis_reference_embedding",
-    [norm_group, study],
-    features=regions,
-    sites=sites,
-    prepare=[norms],
-    embedding=the_map,
-    template=landscape[["x", "y", "age"]],
-    start_stage=start,
-    meaning=atlas_validation.meaning(chosen, start, reached),
-)
-atlas.set_params(shrinkage=5)  # a person on an unseen path must not be told "zero"
-run.save_map(replace(frozen, clusters=clusters, atlas=atlas))
-
-# %% [markdown] tags=["exercise"]
-# ## Exercises
-#
-# **1. Predict.** Suppose that we had put age into the normative model. Would the mean z-score's
-# correlation with age be strong, or near zero? Decide, then compute it as `r_adjusted`. Use
-# `NormativeScores(regions, covariates=("age", "sex"))` on `levelled`.
-
-# %% tags=["solution"]
-adjusted = NormativeScores(regions, covariates=("age", "sex")).fit_transform(levelled)
-r_adjusted = levelled["age"].corr(pd.Series(adjusted.mean(axis=1), index=levelled.index))
-
-# %% tags=["check"]
-check(r_adjusted, 0, tolerance=0.02, hint="Residuals are uncorrelated with what was regressed out.")
-
-# %% [markdown] tags=["exercise"]
-# **2. Change a parameter.** Cut `shown` into eight clusters instead. What share of the
-# possible paths of length three did anybody take? Call it `share_used`.
-
-# %% tags=["solution"]
-eight = SameSizeKMeans(n_clusters=8).fit_predict(shown[["x", "y"]].to_numpy())
-fine = PathAtlas(n_clusters=8).fit(to_paths(last_scans(shown["subject"]), eight), outcomes)
-share_used = (fine.table().query("length == 3")["people"] > 0).mean()
-
-# %% tags=["check"]
-taken = to_paths(
-    last_scans(shown["subject"]), SameSizeKMeans(n_clusters=8).fit(shown[["x", "y"]]).labels_
-)
-n_taken = len(np.unique(taken[taken[:, 0] >= 0], axis=0))
-check(share_used, n_taken / 8**3, tolerance=0.03, hint="There are 8 × 8 × 8 possible paths.")
-
-# %% [markdown] tags=["exercise"]
-# **3. Write a few lines.** Take a step towards a forecast: compute `first_auc`, the AUC of `x` at
-# each person's *first* scan in `shown`, against their outcome. Is it higher or lower than at the
-# last scan, and why?
-
-# %% tags=["solution"]
-first = shown.groupby("subject").first()
-first_auc = metrics.auc(first["converter"], first["x"]).value
-
-# %% tags=["check"]
-entry = shown.drop_duplicates("subject")
-expected = metrics.auc(entry["converter"], entry["x"]).value
-check(first_auc, expected, tolerance=0.005, hint="Use one row per person: their first.")
+backdrop = healthy[["x", "y", "age"]]
+run.save_map(paths.freeze(run.notebook, [norm_group, study], people, adapted, backdrop, counted))
+run.finish()
 
 # %% [markdown]
-# ## Take-aways
-#
-# - The main axis of a map of healthy cortex is overall thinning, which comes with age.
-# - Estimate scanner offsets with age in the model, or you remove ageing with them.
-# - Freeze a map and place scans one by one, so that a person's place depends on nobody else.
-# - Put a plain baseline and an interval beside every score, and ask *when* the label was known.
-#
 # ## References
 #
 # - Lamontagne-Caron R, Desrosiers P, Potvin O, Doyon N, Duchesne S (2023). Predicting cognitive
@@ -669,16 +404,3 @@ check(first_auc, expected, tolerance=0.005, hint="Use one row per person: their 
 #   [doi:10.1101/2021.01.25.428063](https://doi.org/10.1101/2021.01.25.428063)
 # - McInnes L, Healy J, Melville J (2018). UMAP.
 #   [doi:10.48550/arXiv.1802.03426](https://doi.org/10.48550/arXiv.1802.03426)
-
-# %% tags=["plot"]
-from morpho_utils.methods.neighbors import search_note
-
-run.finish(
-    f"Following Lamontagne-Caron et al. (2023, doi:10.1038/s41598-023-43063-4), {len(regions)} "
-    f"regional thicknesses were made normative z-scores, and {run.count(len(healthy))} healthy "
-    "people were embedded with UMAP (doi:10.48550/arXiv.1802.03426). "
-    f"{run.count(len(scans))} scans of {run.count(len(converter))} people were placed at the "
-    "weighted mean of their neighbours. Same-size k-means and a path atlas were chosen by "
-    f"cross-validation, to recognise {reached} at the last scan. Intervals come from 1,000 "
-    f"resamples of people.{search_note(z_healthy)}"
-)

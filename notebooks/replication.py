@@ -13,8 +13,6 @@
 # their quantitative claims, and sets beside each one our own figure from independent, open data.
 # Nothing here is typed in but the published values: the rest is read from the results of the
 # book's other pages.
-#
-# **You need** the four method lessons. **It takes** about 15 minutes.
 
 # %% [markdown]
 # ## One rule for every claim
@@ -39,10 +37,10 @@ from pathlib import Path
 import yaml
 
 from morpho_utils import MorphoError, charts
-from morpho_utils.evaluation.scorecard import DIFFERS, HOLDS, NEEDS_ADNI, NOT_RUN, scorecard
 from morpho_utils.paths import BOOK
 from morpho_utils.publish.folders import gather_results
 from morpho_utils.publish.run import Run
+from morpho_utils.studies.scorecard import DIFFERS, HOLDS, NEEDS_ADNI, NOT_RUN, scorecard
 
 run = Run("replication", globals())
 found = gather_results(Path(runs))

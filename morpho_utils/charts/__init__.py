@@ -1,7 +1,19 @@
 """Tables in, Altair charts out. Nothing here fits a model."""
 
-from morpho_utils.charts.basic import agreement, bars, heatmap, histogram, intervals, lines, roc
+from morpho_utils.charts.basic import (
+    agreement,
+    bars,
+    heatmap,
+    histogram,
+    intervals,
+    lines,
+    losses,
+    roc,
+)
 from morpho_utils.charts.brain import regions
+from morpho_utils.charts.cohort import gaps, timeline
+from morpho_utils.charts.forecast import calibration, ladder, risk_surface, settings, survival
+from morpho_utils.charts.linked import gallery
 from morpho_utils.charts.maps import (
     density,
     highlighted,
@@ -13,6 +25,7 @@ from morpho_utils.charts.maps import (
     stacked,
 )
 from morpho_utils.charts.paths import arrows, atlas, person_paths
+from morpho_utils.charts.progression import path_panels, path_picker
 from morpho_utils.charts.theme import separate
 
 __all__ = [
@@ -20,20 +33,31 @@ __all__ = [
     "arrows",
     "atlas",
     "bars",
+    "calibration",
     "density",
+    "gallery",
+    "gaps",
     "heatmap",
     "highlighted",
     "histogram",
     "intervals",
+    "ladder",
     "lines",
+    "losses",
     "over",
     "panels",
+    "path_panels",
+    "path_picker",
     "person_paths",
     "points",
     "regions",
+    "risk_surface",
     "roc",
     "scatter",
     "separate",
+    "settings",
     "slider",
     "stacked",
+    "survival",
+    "timeline",
 ]

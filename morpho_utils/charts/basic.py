@@ -132,7 +132,22 @@ def roc(table: pd.DataFrame, *, by: str, panel: str | None = None) -> Any:
     if panel is None:
         return chart.properties(width=360, height=340)
     facet = alt.Facet(field=panel, type="nominal", title=None, sort=data[panel].unique().tolist())
-    return chart.properties(width=175, height=165).facet(facet, columns=3)
+    side = 270 if data[panel].nunique() <= 2 else 175
+    return chart.properties(width=side, height=side - 10).facet(facet, columns=3)
+
+
+def losses(curves: pd.DataFrame) -> alt.Chart:
+    """Draw a network's `error` by `step`, for each choice of `layers` and kind of `rows`."""
+    return (
+        alt.Chart(curves, width=WIDTH, height=280)
+        .mark_line()
+        .encode(
+            x=alt.X("step:Q", title="Training step").axis(tickCount=6),
+            y=alt.Y("error:Q", title="Mean squared error").scale(zero=False),
+            color=alt.Color("layers:N", title="Hidden units", sort=None),
+            strokeDash=alt.StrokeDash("rows:N", title="Rows"),
+        )
+    )
 
 
 def agreement(table: pd.DataFrame, x: str, *, label: str, by: str, titles: list[str]) -> Any:
@@ -229,8 +244,10 @@ def heatmap(
     """Draw a grid of numbers, darker where they are larger."""
     data = drawn(table, x, y, value, "people", "visits")
     base = alt.Chart(data).encode(
-        x=alt.X(field=x, type="ordinal", sort=None, title=title_of(x)).axis(labelAngle=0),
-        y=alt.Y(field=y, type="ordinal", sort=None, title=title_of(y)),
+        x=alt.X(field=x, type="ordinal", sort=data[x].unique().tolist(), title=title_of(x)).axis(
+            labelAngle=0
+        ),
+        y=alt.Y(field=y, type="ordinal", sort=data[y].unique().tolist(), title=title_of(y)),
         tooltip=_tooltips(data),
     )
     shades = alt.Scale(range=["#f4f8fb", "#7fb8de"], zero=False)

@@ -6,11 +6,9 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from morpho_utils.charts.basic import _rule, _tooltips, drawn, round_extent
+from morpho_utils.charts.basic import _rule, _tooltips, drawn, lines
 from morpho_utils.charts.maps import axes, thinned
 from morpho_utils.charts.theme import GREY, HEIGHT, INK, PALE, RISK, WIDTH, colour
-
-CELLS = (54, 30)
 
 
 def ladder(table: pd.DataFrame, *, title: str) -> Any:
@@ -38,19 +36,8 @@ def ladder(table: pd.DataFrame, *, title: str) -> Any:
     return layers.facet(facet, columns=2) if len(cohorts) > 1 else layers
 
 
-def grid_over(positions: pd.DataFrame, ages: pd.Series) -> pd.DataFrame:
-    """Cover a map with cells, once for each age, as `x`, `y` and `age`."""
-    centres = []
-    for name, n_cells in zip("xy", CELLS, strict=True):
-        low, high = round_extent(positions[name])
-        edges = np.linspace(low, high, n_cells + 1)
-        centres.append((edges[1:] + edges[:-1]) / 2)
-    cells = pd.MultiIndex.from_product([*centres, ages.unique()], names=["x", "y", "age"])
-    return cells.to_frame(index=False)
-
-
 def risk_surface(grid: pd.DataFrame, backdrop: pd.DataFrame | None = None) -> alt.LayerChart:
-    """Draw `risk` over the cells of `grid_over`, with a switch for age and scans on top."""
+    """Draw `risk` over a grid of `x`, `y` and `age`, with a switch for age and scans on top."""
     dx, dy = (np.diff(np.unique(grid[name]))[0] / 2 for name in "xy")
     x, y, ages = grid["x"], grid["y"], np.unique(grid["age"]).tolist()
     # Cells overlap their neighbours, so that no seam shows.
@@ -78,11 +65,33 @@ def risk_surface(grid: pd.DataFrame, backdrop: pd.DataFrame | None = None) -> al
         .transform_filter(alt.datum.age == age)
         .add_params(age)
     )
-    layers = [cells]
-    if backdrop is not None:
-        scans = alt.Chart(thinned(drawn(backdrop, "x", "y"), 1200))
-        layers.append(scans.mark_circle(size=8, color=INK, opacity=0.35).encode(x="x:Q", y="y:Q"))
-    return alt.layer(*layers).properties(width=WIDTH, height=HEIGHT)
+    if backdrop is None:
+        described = (
+            "Risk across the map, at an average velocity. Far from the centre it is a guess."
+        )
+        return alt.layer(cells).properties(width=WIDTH, height=HEIGHT, description=described)
+    scans = alt.Chart(thinned(drawn(backdrop, "x", "y"), 1200))
+    dots = scans.mark_circle(size=8, color=INK, opacity=0.35).encode(x="x:Q", y="y:Q")
+    return alt.layer(cells, dots).properties(width=WIDTH, height=HEIGHT)
+
+
+def survival(curves: pd.DataFrame, *, coarse: bool = False) -> alt.LayerChart:
+    """Draw Kaplan-Meier curves by `group`. `coarse` ones are known only at their dots."""
+    chart = lines(
+        curves.rename(columns={"group": "forecast_risk"}),
+        "years",
+        "share",
+        by="forecast_risk",
+        x_title="Years after the landmark",
+        y_title="Share not yet diagnosed",
+        step=not coarse,
+        points=coarse,
+    )
+    described = (
+        "Kaplan-Meier estimates for each third of the forecasts, with 95% intervals. Dots lie five "
+        "diagnoses or more apart, and a curve ends at its last dot."
+    )
+    return chart.properties(description=described) if coarse else chart
 
 
 def calibration(table: pd.DataFrame) -> alt.FacetChart:
@@ -114,12 +123,12 @@ def settings(table: pd.DataFrame) -> alt.LayerChart:
     """Draw the AUC and interval of each `model`, in a group under the name of each `setting`."""
     data = drawn(table, "setting", "model", "value", "low", "high", "people")
     group, within = (pd.factorize(data[name])[0] for name in ("setting", "model"))
-    lines = within.max() + 3
-    data = data.assign(line=1.0 + lines * group + within + 1, heading=0.7 + lines * group)
+    rows = within.max() + 3
+    data = data.assign(line=1.0 + rows * group + within + 1, heading=0.7 + rows * group)
     low, high = data["low"].min(), data["high"].max()
     margin = 0.1 * (high - low)  # room for the numbers
     across = alt.Scale(domain=[low - margin / 2, high + margin], nice=False)
-    down = alt.Scale(domain=[lines * (group.max() + 1), 0], nice=False)
+    down = alt.Scale(domain=[rows * (group.max() + 1), 0], nice=False)
     base = alt.Chart(data).encode(
         y=alt.Y("line:Q", axis=None, scale=down), tooltip=_tooltips(table)
     )
@@ -134,4 +143,4 @@ def settings(table: pd.DataFrame) -> alt.LayerChart:
         alt.Chart(data.drop_duplicates("setting"))
         .mark_text(align="left", dx=3, fontWeight="bold")
         .encode(x=alt.value(0), y="heading:Q", text="setting:N"),
-    ).properties(width=WIDTH, height=14 * int(lines * (group.max() + 1)))
+    ).properties(width=WIDTH, height=14 * int(rows * (group.max() + 1)))

@@ -83,7 +83,13 @@ def arrows(
     return separate(alt.layer(*under, *layers).properties(width=WIDTH, height=HEIGHT))
 
 
-def atlas(table: pd.DataFrame, *, n_paths: int = 16, opening: int = 3) -> Any:
+def atlas(
+    table: pd.DataFrame,
+    *,
+    n_paths: int = 16,
+    opening: int = 3,
+    title: str = "Share who reached the end stage",
+) -> Any:
     """Draw the risk and interval of the most-used paths, with a switch between lengths."""
     used = table[table["people"] > 0].sort_values("people", ascending=False)
     data = used.groupby("length").head(n_paths).sort_index()
@@ -98,7 +104,7 @@ def atlas(table: pd.DataFrame, *, n_paths: int = 16, opening: int = 3) -> Any:
         y=alt.Y("path:N", sort=None, title="Clusters visited, oldest first"),
         tooltip=["path:N", alt.Tooltip("risk:Q", format=".0%"), "converters:Q", "people:Q"],
     )
-    share = alt.X("low:Q", title="Share who reached the end stage").axis(format="%", tickCount=5)
+    share = alt.X("low:Q", title=title).axis(format="%", tickCount=5)
     return separate(
         alt.layer(
             base.mark_rule(color=GREY, strokeWidth=2).encode(

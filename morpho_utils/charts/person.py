@@ -1,5 +1,6 @@
 """The geometry of a person's page. Hundreds are drawn at once, so they are plain SVG."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -8,18 +9,18 @@ import pandas as pd
 
 from morpho_utils.charts.brain import DIVERGING, outlines
 from morpho_utils.charts.maps import extent, thinned
-from morpho_utils.charts.theme import FIXED, GREY
+from morpho_utils.charts.theme import GREY, stage_colours
 
 SIZE = np.array([680, 300])
 Z_LIMIT = 3
 _THIRDS = ["#2166ac", "#9aa5b1", "#b2182b"]
 
 
-def _shades(values: pd.Series) -> tuple[pd.Series, dict[str, str]]:
+def _shades(values: pd.Series, stages: Sequence[str]) -> tuple[pd.Series, dict[str, str]]:
     """Sort a template's colouring column into a few named colours."""
     if not pd.api.types.is_float_dtype(values):
         values = values.astype(object)
-        known = {name: FIXED[name] for name in FIXED if name in set(values)}
+        known = stage_colours(list(stages))
         return values.where(values.isin(list(known)), "Other"), known | {"Other": GREY}
     cuts = [1 / 3, 2 / 3] if values.name == "probability" else values.quantile([1 / 3, 2 / 3])
     low, high = (f"{cut:.2g}" for cut in cuts)
@@ -31,12 +32,12 @@ def _shades(values: pd.Series) -> tuple[pd.Series, dict[str, str]]:
 class Backdrop:
     """A map's template in pixels, worked out once for all pages."""
 
-    def __init__(self, template: pd.DataFrame) -> None:
+    def __init__(self, template: pd.DataFrame, stages: Sequence[str]) -> None:
         (left, right), (bottom, top) = extent(template["x"]), extent(template["y"])
         self.origin = np.array([left, top])
         self.scale = SIZE / np.array([right - left, bottom - top])
         shown = thinned(template, 1200)
-        group, colours = _shades(shown.drop(columns=["x", "y"]).iloc[:, 0])
+        group, colours = _shades(shown.drop(columns=["x", "y"]).iloc[:, 0], stages)
         self.dots = [
             (name, colour, "".join(f"M{x} {y}h0" for x, y in self.pixels(shown[group == name])))
             for name, colour in colours.items()

@@ -1,6 +1,7 @@
 """One look for every figure, and one way to turn a chart into a specification."""
 
 from collections.abc import Callable
+from itertools import cycle
 from typing import Any
 
 import altair as alt
@@ -29,6 +30,7 @@ FIXED = {
     "differs": "#D55E00",
     "Unknown": PALE,
 }
+_BETWEEN = [FIXED["MCI"], "#009E73", "#D55E00", "#CC79A7"]
 RISK = alt.Scale(domain=[0, 0.5, 1], range=["#2166ac", "#d9cfd4", "#b2182b"], interpolate="lab")
 
 _TEXT = {"labelColor": INK, "titleColor": INK, "labelFontSize": 12, "titleFontSize": 13}
@@ -60,6 +62,13 @@ def title_of(column: str) -> str:
     return text if column.startswith("n_") else text[:1].upper() + text[1:]
 
 
+def stage_colours(stages: list[str]) -> dict[str, str]:
+    """Colour any ordered stages as CN, MCI and dementia are: the first blue, the last wine."""
+    *between, last = (stage for stage in stages[1:] if stage != "Unknown")
+    shades = {stages[0]: FIXED["CN"]} | dict(zip(between, cycle(_BETWEEN), strict=False))
+    return shades | {last: FIXED["Dementia"], "Unknown": PALE}
+
+
 def colour(table: pd.DataFrame, column: str, title: str | None = None) -> alt.Color:
     """Colour by a column: fixed colours for diagnoses and outcomes, blue to red for risks."""
     title = title_of(column) if title is None else title
@@ -69,7 +78,12 @@ def colour(table: pd.DataFrame, column: str, title: str | None = None) -> alt.Co
         return alt.Color(field=column, type="quantitative", scale=scale, title=title)
     seen = table[column].dropna().drop_duplicates()
     values = (seen.sort_values() if pd.api.types.is_integer_dtype(seen) else seen).tolist()
-    if set(values) <= set(FIXED):
+    kind = table[column].dtype
+    if isinstance(kind, pd.CategoricalDtype) and kind.ordered:
+        shades = stage_colours(list(kind.categories))
+        values = [name for name in shades if name in values]
+        scale = alt.Scale(domain=values, range=[shades[name] for name in values])
+    elif set(values) <= set(FIXED):
         values = [name for name in FIXED if name in values]
         scale = alt.Scale(domain=values, range=[FIXED[name] for name in values])
     else:

@@ -92,7 +92,7 @@ def check(
     """Show what Morpho reads from your files, what it leaves out, and what it can run."""
     from morpho_utils.data import checks
     from morpho_utils.data.load import load_cohort
-    from morpho_utils.evaluation.support import supported_notebooks
+    from morpho_utils.studies.support import supported_notebooks
 
     data = load_cohort(cohort, qc=qc, atlas=atlas)  # type: ignore[arg-type]
     _section(f"What was read: {data.name} ({data.kind})", checks.overview(data))

@@ -1,1 +1,5 @@
-"""Files in, `Cohort` out: the manifest, one reader per format, and the simulator."""
+"""Cohorts: reading or simulating them, and choosing whom to analyse."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

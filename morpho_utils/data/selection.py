@@ -1,19 +1,16 @@
 """Choose the people and scans that an analysis uses, counting everyone who is left out."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from morpho_utils.data.cohort import STAGES, Cohort
+from morpho_utils.data.cohort import Cohort
+from morpho_utils.data.diagnoses import diagnosis_at, is_unimpaired
 from morpho_utils.data.regions import thickness_features
 from morpho_utils.errors import MorphoError, suggest
-
-MIN_PER_GROUP = 10
-SAME_VISIT_YEARS = 0.25  # a scan and a clinic day this close describe the same state
-FOLLOWED_YEARS = 7 / 12
 
 
 class Flow:
@@ -42,6 +39,11 @@ class Flow:
         return pd.DataFrame(self._steps, columns=["step", "people", "visits", "visits left out"])
 
 
+def setting(cohort: Cohort, name: str, value: Any, otherwise: Any) -> Any:
+    """Give a parameter's value; left at "auto", the cohort's default or else `otherwise`."""
+    return cohort.defaults.get(name, otherwise) if value == "auto" else value
+
+
 def one_person(cohort: Cohort, subject: str) -> Cohort:
     """Narrow a cohort to one person."""
     own = cohort.table["subject"] == subject
@@ -56,58 +58,6 @@ def one_person(cohort: Cohort, subject: str) -> Cohort:
         f"There is no person {subject!r} in {cohort.name}, whose IDs look like "
         f"{cohort.table['subject'].iloc[0]!r}. IDs are text: 007 is not 7."
     )
-
-
-def _most_rows(sizes: np.ndarray) -> float:
-    return float(3 * np.quantile(sizes, 0.75, method="lower")) if len(sizes) else 0.0
-
-
-def person_weights(groups: ArrayLike) -> np.ndarray:
-    """Weigh rows so that nobody counts for more than three times the upper quartile of people.
-
-    Examples
-    --------
-    >>> person_weights(list("abcdddddd")).tolist()
-    [1.0, 1.0, 1.0, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5]
-    """
-    person = pd.factorize(np.asarray(groups))[0]
-    sizes = np.bincount(person)
-    return np.minimum(1, _most_rows(sizes) / sizes[person])
-
-
-def within_fair_share(groups: ArrayLike) -> np.ndarray:
-    """Flag evenly spaced rows within the limit of `person_weights`, for fits that take none."""
-    weight = pd.Series(person_weights(groups))
-    reached = weight.groupby(np.asarray(groups)).cumsum()
-    return (np.ceil(reached - 1e-9) > np.ceil(reached - weight - 1e-9)).to_numpy()
-
-
-def diagnosis_at(table: pd.DataFrame, *, carry_years: float = 1) -> pd.Series:
-    """Give each row of a cohort's table the diagnosis that held then, wherever it was recorded.
-
-    That is its own; or else the nearest within three months, since a scan is seldom on the clinic
-    day; or else the latest earlier one, for up to `carry_years`.
-    """
-    known = table[["diagnosis"]].assign(years=table["years"].where(table["diagnosis"].notna()))
-    earlier, later = (
-        known.groupby(table["subject"]).ffill(),
-        known.groupby(table["subject"]).bfill(),
-    )
-    since, until = table["years"] - earlier["years"], later["years"] - table["years"]
-    held = earlier["diagnosis"].where(since <= max(carry_years, SAME_VISIT_YEARS))
-    return held.mask((until <= SAME_VISIT_YEARS) & ~(since <= until), later["diagnosis"])
-
-
-def has_reached(visits: pd.DataFrame, stage: str) -> pd.Series:
-    """Flag each person's first row at `stage` or worse, and every row after it."""
-    there = visits["diagnosis"].isin(STAGES[STAGES.index(stage) :])
-    return there.groupby(visits["subject"].to_numpy()).cummax()
-
-
-def last_diagnoses(cohort: Cohort) -> pd.DataFrame:
-    """Give each person's last `diagnosis` and its `years`, by `subject`, scanned then or not."""
-    known = cohort.table[["subject", "years", "diagnosis"]].dropna()
-    return known.groupby("subject").last()
 
 
 def first_visits(visits: pd.DataFrame) -> pd.DataFrame:
@@ -145,7 +95,7 @@ def healthy_controls(
     first = first_visits(usable(cohort, features).visits)
     first = first[~first["subject"].isin(set(without))]
     first = first.assign(site="") if cohort.normalised else first
-    return first[first["diagnosis"] == "CN"] if cohort.table["diagnosis"].notna().any() else first
+    return first[is_unimpaired(first)] if cohort.table["diagnosis"].notna().any() else first
 
 
 def map_features(cohort: Cohort, wanted: str = "auto") -> list[str]:
@@ -202,142 +152,3 @@ def known_as(
     shared = ours.index.map(theirs[~theirs.index.duplicated()])
     names = pd.Series(shared).groupby(ours.to_numpy()).first()
     return visits["subject"].map(names).fillna("").to_numpy(dtype=str)
-
-
-def choose_stages(cohort: Cohort, start: str = "auto", end: str = "auto") -> tuple[str, str]:
-    """Settle the starting stage, and the stage that counts as conversion (that one or worse).
-
-    Left at "auto", they are the cohort's own defaults; failing that MCI to dementia, as in the
-    papers; and where too few people make that change, unimpaired to the first stage beyond.
-    """
-    known = cohort.table.dropna(subset="diagnosis").groupby("subject")["diagnosis"]
-    from_mci = ((known.first() == "MCI") & (known.last() == "Dementia")).sum() >= MIN_PER_GROUP
-    if start == "auto":
-        start = cohort.defaults.get("start_stage", "MCI" if from_mci and end != "MCI" else "CN")
-    if end == "auto":
-        seen = set(cohort.table["diagnosis"].dropna())
-        later = [stage for stage in STAGES[STAGES.index(start) + 1 :] if stage in seen]
-        end = cohort.defaults.get("end_stage", later[0] if later else "Dementia")
-        end = "Dementia" if end == start else end
-    if STAGES.index(start) >= STAGES.index(end):
-        raise MorphoError(f"end_stage ({end}) must come after start_stage ({start}).")
-    return start, end
-
-
-def or_worse(stage: str) -> str:
-    """Name an end stage for prose."""
-    return "dementia" if stage == STAGES[-1] else f"{stage} or dementia"
-
-
-def on_yearly_grid(visits: pd.DataFrame, *, tolerance_months: float = 5) -> pd.Series:
-    """Pick, for each whole year since a person's first row, the nearest row within tolerance."""
-    years = visits["years"] - visits.groupby("subject")["years"].transform("first")
-    bins = visits[["subject"]].assign(year=years.round(), off=(years - years.round()).abs())
-    nearest = bins.sort_values("off", kind="stable").drop_duplicates(["subject", "year"])
-    kept = nearest.index[nearest["off"] <= tolerance_months / 12 + 1e-9]
-    return pd.Series(visits.index.isin(kept), index=visits.index)
-
-
-def before_field_change(visits: pd.DataFrame) -> pd.Series:
-    """Flag a first scan whose field strength differs from that of all the person's later scans."""
-    first = ~visits["subject"].duplicated()
-    later = visits["field_strength"].mask(first).groupby(visits["subject"])
-    low, high = later.transform("min"), later.transform("max")
-    return first & ((visits["field_strength"] < low) | (visits["field_strength"] > high))
-
-
-@dataclass(frozen=True)
-class Trajectories:
-    """The people of a trajectory analysis.
-
-    Attributes
-    ----------
-    scans : DataFrame
-        Sorted by person and time, with `converter` (bool) and its label `outcome` on every row.
-    flow : DataFrame
-    longitudinal : bool
-        Whether people have repeated scans, and so paths.
-    followed : bool
-        Whether the outcome is a later diagnosis. If not, patients are compared with controls.
-    """
-
-    scans: pd.DataFrame
-    flow: pd.DataFrame
-    longitudinal: bool
-    followed: bool
-
-    @property
-    def design(self) -> str:
-        """Name the question that these people answer, such as "paths from MCI"."""
-        if not self.followed:
-            return "one scan"
-        start = self.scans["diagnosis"].iloc[0]
-        return f"paths from {start}" if self.longitudinal else f"one scan at {start}"
-
-    @property
-    def converter(self) -> pd.Series:
-        """Each person's outcome, in the order of `scans`."""
-        return self.scans.groupby("subject", sort=False)["converter"].last()
-
-
-def trajectories(
-    cohort: Cohort, features: Sequence[str], start: str, end: str, *, min_age: float = 0
-) -> Trajectories:
-    """Select scans as Lamontagne-Caron 2023 do ("ADNI pre-processing" and "Outcome").
-
-    A converter starts at stage `start` and is at `end` or worse at their last diagnosis, with or
-    without a scan. Everyone else counts as stable, those who revert included. Where hardly anyone
-    was scanned again, first scans stand in for paths. Where too few were diagnosed again either,
-    first scans at `end` or worse are compared with those at `start` in the same age range.
-    """
-    flow = usable(cohort, features, min_age=min_age)
-    flow.visits["diagnosis"] = diagnosis_at(cohort.table, carry_years=np.inf)
-    flow.keep("With a diagnosis by then", flow.visits["diagnosis"].notna())
-    people = flow.visits.groupby("subject")
-    first, last = people[["years", "diagnosis"]].first(), last_diagnoses(cohort)
-    rescanned = people["years"].last() - first["years"] >= FOLLOWED_YEARS
-    last = last.reindex(first.index)
-    seen_again = (first["diagnosis"] == start) & (last["years"] - first["years"] >= FOLLOWED_YEARS)
-    converts = last["diagnosis"] >= end
-
-    def enough(among: pd.Series) -> bool:
-        return min((among & converts).sum(), (among & ~converts).sum()) >= MIN_PER_GROUP
-
-    longitudinal = bool(rescanned.sum() >= 2 * MIN_PER_GROUP) and (
-        enough(seen_again & rescanned) or not enough(seen_again)
-    )
-    followed = longitudinal or enough(seen_again)
-    if longitudinal:
-        if "field_strength" in flow.visits:
-            flow.keep("Not the one scan before a field change", ~before_field_change(flow.visits))
-        started = flow.visits.groupby("subject")["diagnosis"].transform("first")
-        flow.keep(f"{start} at the first scan", started == start)
-        flow.keep("Within five months of a whole year", on_yearly_grid(flow.visits))
-        flow.keep("With a follow-up scan", flow.visits["subject"].duplicated(keep=False))
-    else:
-        flow.keep("First scan", ~flow.visits["subject"].duplicated())
-        stage, age = flow.visits["diagnosis"], flow.visits["age"]
-        if followed:
-            flow.keep(
-                f"{start} then, and diagnosed again later", seen_again[flow.visits["subject"]]
-            )
-        else:
-            ages = age[stage >= end]
-            similar = age.between(ages.min(), ages.max()) | ages.isna().all()
-            flow.keep(
-                f"{end} or worse, or {start} in the same age range",
-                (stage >= end) | (stage == start) & similar,
-            )
-            converts = first["diagnosis"] >= end
-    converter = converts[flow.visits["subject"]].to_numpy()
-    labels = ("Converter", "Stable") if followed else ("Patient", "Control")
-    scans = flow.visits.assign(converter=converter, outcome=np.where(converter, *labels))
-    chosen = Trajectories(scans.reset_index(drop=True), flow.table, longitudinal, followed)
-    n_yes, n_no = int(chosen.converter.sum()), int((~chosen.converter).sum())
-    if min(n_yes, n_no) < MIN_PER_GROUP:
-        raise MorphoError(
-            f"This analysis needs at least {MIN_PER_GROUP} people who reach {end} and "
-            f"{MIN_PER_GROUP} at {start} who do not; {cohort.name} has {n_yes} and {n_no}. Set "
-            "start_stage and end_stage to stages that it has (`morpho data check` counts them)."
-        )
-    return chosen

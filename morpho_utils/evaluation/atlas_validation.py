@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import sklearn
 
-from morpho_utils.data.selection import Trajectories
 from morpho_utils.evaluation.metrics import roc_points
 from morpho_utils.evaluation.splits import person_folds
 from morpho_utils.methods.atlas import PathAtlas, last_scans, to_paths
@@ -121,20 +120,6 @@ def held_out_risk(
     return next(people.risks(learn, held, n_clusters, [length], random_state))
 
 
-def published_protocol(
-    scans: pd.DataFrame, *, lengths: Sequence[int], n_repeats: int = 10, random_state: int = 0
-) -> np.ndarray:
-    """Choose a setting on the scans whose `role` is "validation"; score those with "test"."""
-    validation, test = (scans[scans["role"] == role] for role in ("validation", "test"))
-    aucs, _ = cross_validate(
-        validation, lengths=lengths, n_repeats=n_repeats, random_state=random_state
-    )
-    n_clusters, length = best_setting(aucs)
-    return held_out_risk(
-        validation, test, n_clusters=n_clusters, length=length, random_state=random_state
-    )
-
-
 def nested_risk(
     scans: pd.DataFrame, *, lengths: Sequence[int], n_repeats: int = 2, random_state: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -155,14 +140,3 @@ def nested_risk(
             )
             risks[repeat, held] = next(people.risks(train, held, n_clusters, [length], seed))
     return risks, folds
-
-
-def meaning(chosen: Trajectories, start: str, reached: str) -> str:
-    """Say what an atlas's figure is a share of, for the pages of a saved map."""
-    if not chosen.followed:
-        return f"the share of the map's people in this cluster who already had {reached}"
-    where = "took this path" if chosen.longitudinal else "fell in this cluster"
-    return (
-        f"the share who had {reached} by their last visit, among the map's people who entered "
-        f"with {start} and {where}"
-    )

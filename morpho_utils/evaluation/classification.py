@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.metrics import precision_recall_fscore_support
 
-from morpho_utils.data.selection import within_fair_share
+from morpho_utils.data.weights import within_fair_share
 from morpho_utils.errors import MorphoError
 from morpho_utils.evaluation import metrics
 from morpho_utils.evaluation.splits import person_folds

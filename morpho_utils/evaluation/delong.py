@@ -5,14 +5,22 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.stats import norm, rankdata
 
+from morpho_utils.evaluation.metrics import WIDEN
+
 
 def delong_test(
-    y: ArrayLike, first: ArrayLike, second: ArrayLike, *, groups: ArrayLike | None = None
+    y: ArrayLike,
+    first: ArrayLike,
+    second: ArrayLike,
+    *,
+    groups: ArrayLike | None = None,
+    cross_validated: bool = False,
 ) -> tuple[float, float, float]:
     """Compare two AUCs. Returns first minus second, its standard error and a two-sided p.
 
     Without `groups` it takes the rows to be independent. With them, the error is summed over
-    people (Obuchowski 1997, doi:10.2307/2533958).
+    people (Obuchowski 1997, doi:10.2307/2533958). For `cross_validated` scores it is widened,
+    as `metrics.widened` explains.
 
     Examples
     --------
@@ -34,6 +42,6 @@ def delong_test(
         n_people = len(set(person[side]))
         scale = sign * np.sqrt(n_people / (n_people - 1)) / len(gap)
         np.add.at(influence, person[side], scale * (gap - gap.mean()))
-    error = float(np.linalg.norm(influence))
+    error = float(np.linalg.norm(influence)) * (WIDEN if cross_validated else 1)
     p = 2 * norm.sf(abs(difference) / error) if error else difference == 0
     return difference, error, float(p)

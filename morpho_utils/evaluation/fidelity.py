@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.spatial.distance import pdist
+from scipy.stats import spearmanr
 from sklearn import manifold
 
 from morpho_utils.evaluation.metrics import Estimate, correlation
@@ -68,3 +70,27 @@ def region_correlations(
                 r = correlation(values, sign * position, groups=points["subject"])
                 found[f"r_axis{number}_{region}"] = r
     return found
+
+
+def map_quality(X: np.ndarray, embeddings: Mapping[str, np.ndarray]) -> pd.DataFrame:
+    """Score each embedding of X, most trustworthy first. 1 is perfect for all three scores.
+
+    Returns
+    -------
+    DataFrame
+        `map`; `trustworthiness` (neighbours on the map are neighbours in the data); `continuity`
+        (the reverse); and `distance_agreement`, Spearman's correlation between all the distances
+        among up to 1,000 rows.
+    """
+    rows = sample_rows(len(X), 1000)
+    distances = pdist(X[rows])
+    table = pd.DataFrame(
+        {
+            "map": name,
+            "trustworthiness": trustworthiness(X, points),
+            "continuity": trustworthiness(points, X),
+            "distance_agreement": spearmanr(distances, pdist(points[rows])).statistic,
+        }
+        for name, points in embeddings.items()
+    )
+    return table.sort_values("trustworthiness", ascending=False, ignore_index=True)

@@ -8,14 +8,8 @@ from numpy.typing import ArrayLike
 
 from morpho_utils.data.brain_features import hippocampal_volume
 from morpho_utils.data.cohort import Cohort
-from morpho_utils.data.selection import (
-    SAME_VISIT_YEARS,
-    Flow,
-    diagnosis_at,
-    has_reached,
-    or_worse,
-    usable,
-)
+from morpho_utils.data.diagnoses import SAME_VISIT_YEARS, diagnosis_at, has_reached
+from morpho_utils.data.selection import Flow, usable
 from morpho_utils.evaluation.metrics import auc_standard_error
 from morpho_utils.evaluation.onset import Onsets
 from morpho_utils.methods.staged_risk import impaired
@@ -212,7 +206,7 @@ def expected_margin(cases: int, controls: int, auc: float = 0.8) -> float:
     return float(Z * auc_standard_error(auc, cases, controls))
 
 
-def risk_group_curves(
+def kaplan_meier(
     outcomes: pd.DataFrame, risk: pd.Series, horizon_years: float, *, n_points: int = 25
 ) -> pd.DataFrame:
     """Give Kaplan-Meier curves for thirds of `risk`, from each person's first landmark.
@@ -246,7 +240,7 @@ def risk_group_curves(
 
 
 def in_coarse_steps(curves: pd.DataFrame, *, cases: int = 5) -> pd.DataFrame:
-    """Keep only the points of `risk_group_curves` that lie this many diagnoses apart."""
+    """Keep only the points of `kaplan_meier` that lie this many diagnoses apart."""
     kept = []
     for _, curve in curves[curves["people"] >= cases].groupby("group"):
         so_far = -cases
@@ -257,9 +251,9 @@ def in_coarse_steps(curves: pd.DataFrame, *, cases: int = 5) -> pd.DataFrame:
     return curves.loc[sorted(kept)].drop(columns="cases")
 
 
-def meaning(end_stage: str, horizon_years: float, *, deaths: bool) -> str:
+def meaning(reached: str, horizon_years: float, *, deaths: bool) -> str:
     """Say what a forecast is the chance of."""
-    chance = f"the chance of developing {or_worse(end_stage)} within {horizon_years:g} years"
+    chance = f"the chance of developing {reached} within {horizon_years:g} years"
     if deaths:
         return f"{chance}, allowing that death may come first"
     return (

@@ -1,11 +1,8 @@
 """Score cross-validated forecasts under censoring, with intervals from resampling people.
 
-Every function takes `outcomes` from `follow_up.weigh`, with a `fold`, and risks on an index that
+Everything here takes `outcomes` from `follow_up.weigh`, with a `fold`, and risks on an index that
 covers it. A row whose onset was not seen counts partly as a case and partly as a control.
 """
-
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -111,25 +108,6 @@ class Scores:
         return pd.DataFrame(points).rename(columns={"value": "observed"})
 
 
-def auc(outcomes: pd.DataFrame, risk: pd.Series) -> Estimate:
-    """Estimate one forecast's AUC."""
-    return Scores(outcomes, risk).auc()
-
-
-def score_all(outcomes: pd.DataFrame, risks: pd.DataFrame) -> dict[str, Scores]:
-    """Prepare the scores of each column of `risks`."""
-    return {name: Scores(outcomes, risks[name]) for name in risks}
-
-
-def compare(scores: Mapping[str, Scores], against: str) -> dict[str, dict[str, Any]]:
-    """Give each forecast its `auc` and `brier`, and the `gain` in AUC of `against` over it."""
-    return {
-        "auc": {name: one.auc() for name, one in scores.items()},
-        "brier": {name: one.brier() for name, one in scores.items()},
-        "gain": {n: scores[against].gain_over(one) for n, one in scores.items() if n != against},
-    }
-
-
 def by_lead_time(
     outcomes: pd.DataFrame, onsets: pd.DataFrame, risks: pd.DataFrame, horizon_years: float
 ) -> pd.DataFrame:
@@ -146,7 +124,7 @@ def by_lead_time(
     )
     year = cases["time"].round().clip(1, np.ceil(horizon_years)).where(cases["time"] > 0, 0)
     points = [
-        auc(pd.concat([own, controls]), risks[name]).row()
+        Scores(pd.concat([own, controls]), risks[name]).auc().row()
         | {"model": name, "lead": own["time"].mean(), "people": own["subject"].nunique()}
         for name in risks
         for _, own in cases.groupby(year)

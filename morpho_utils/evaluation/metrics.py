@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from morpho_utils.data.selection import person_weights
+from morpho_utils.data.weights import person_weights
 from morpho_utils.errors import MorphoError
 
 Statistic = Callable[[np.ndarray], np.ndarray]
@@ -47,6 +47,12 @@ class Estimate:
     def row(self) -> dict[str, Any]:
         """Give the `value`, `low`, `high` and `people`, as a row of a table."""
         return {"value": self.value, "low": self.low, "high": self.high, "people": self.people}
+
+    def side(self, above: str, below: str, neither: str) -> str:
+        """Choose words by where the interval lies from zero."""
+        if self.low > 0:
+            return above
+        return below if self.high < 0 else neither
 
     def __format__(self, spec: str) -> str:
         value, low, high = (format(x, spec or "z.2f") for x in (self.value, self.low, self.high))

@@ -2,12 +2,14 @@
 
 import logging
 import warnings
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from morpho_utils.data.selection import within_fair_share
+from morpho_utils.data.weights import within_fair_share
 from morpho_utils.evaluation.metrics import Estimate
+from morpho_utils.methods.covariates import as_terms, learn_levels
 
 RESCAN_YEARS, FOLLOWED_YEARS = 0.25, 0.5
 
@@ -91,12 +93,12 @@ def scan_noise(scans: pd.DataFrame) -> tuple[np.ndarray | None, str]:
 
 
 def slope_model(
-    scans: pd.DataFrame, group: str, column: str = "x"
+    scans: pd.DataFrame, group: str, column: str = "x", *, covariates: Sequence[str] = ()
 ) -> tuple[pd.DataFrame, Estimate]:
     """Compare the yearly change of two groups with a linear mixed model (statsmodels).
 
     The model is `column ~ years * group`, with a random intercept and slope for each person.
-    `group` names a column of booleans.
+    `group` names a column of booleans. Each of the `covariates` adjusts both start and slope.
 
     Returns
     -------
@@ -110,13 +112,16 @@ def slope_model(
     years, member = scans["years"].to_numpy(float), scans[group].to_numpy(float)
     unit = float(scans[column].std())  # the optimiser works best on values near one
     design = np.column_stack([np.ones(len(scans)), member, years, member * years])
+    extra = as_terms(scans, covariates, learn_levels(scans, covariates))
+    extra = ((extra - extra.mean()) / extra.std()).loc[:, extra.std() > 0].fillna(0).to_numpy(float)
+    design = np.column_stack([design, extra, extra * years[:, None]])
     people = pd.factorize(scans["subject"])[0]
     model = MixedLM(scans[column].to_numpy(float) / unit, design, people, exog_re=design[:, [0, 2]])
     # From statsmodels' default start, gradient methods can stop early and inflate the errors.
     lines = line_fits(scans, column)
     noise = max(2 * lines["residual"].var(), 1e-4 * unit**2)
     variances = np.array([unit**2, max(lines["slope"].var() / 4, 1e-3 * noise)]) / noise
-    start = MixedLMParams.from_components(np.zeros(4), np.diag(variances))
+    start = MixedLMParams.from_components(np.zeros(design.shape[1]), np.diag(variances))
     with warnings.catch_warnings(record=True):  # trial steps warn; the final state is reported
         warnings.simplefilter("always")
         fitted = model.fit(start, method=["bfgs", "cg", "powell"])
@@ -131,7 +136,7 @@ def slope_model(
                 "per year",
                 f"per year, extra if {group}",
             ],
-            "value": fitted.fe_params * unit,
+            "value": fitted.fe_params[:4] * unit,
             "low": limits[:, 0],
             "high": limits[:, 1],
             "p": fitted.pvalues[:4],

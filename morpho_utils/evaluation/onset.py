@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from morpho_utils.data.selection import person_weights
+from morpho_utils.data.weights import person_weights
 from morpho_utils.methods.illness_death import Course, IllnessDeath
 from morpho_utils.methods.survival import period_edges
 

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from morpho_utils.data.cohort import Cohort
-from morpho_utils.data.selection import last_diagnoses
+from morpho_utils.data.diagnoses import last_diagnoses
 from morpho_utils.evaluation.movement import FOLLOWED_YEARS, rates, scan_noise
 
 

@@ -9,7 +9,8 @@ from scipy.optimize import nnls
 from scipy.special import stdtrit
 
 from morpho_utils.data.cohort import Cohort
-from morpho_utils.data.selection import MIN_PER_GROUP, Flow, last_diagnoses
+from morpho_utils.data.diagnoses import MIN_PER_GROUP, last_diagnoses
+from morpho_utils.data.selection import Flow
 from morpho_utils.evaluation.movement import rates
 
 STAGE_WORDS = {"CN": "no impairment", "MCI": "mild impairment", "Dementia": "dementia"}
@@ -35,7 +36,7 @@ class Compass(NamedTuple):
             width = np.array([np.ptp(self.template_x), 0.0])
             return width, "the map's width", "to the right", "to the left"
         (mild, start), *_, (severe, end) = self.typical.items()
-        mild, severe = STAGE_WORDS[mild], STAGE_WORDS[severe]
+        mild, severe = STAGE_WORDS.get(mild, mild), STAGE_WORDS.get(severe, severe)
         span = f"the distance between the typical places for {mild} and {severe}"
         return end - start, span, f"towards the {severe} side", f"away from the {severe} side"
 
@@ -82,7 +83,7 @@ def stable_pace(scans: pd.DataFrame, cohort: Cohort, compass: Compass) -> dict[s
     the margin that holds 95% of them, as `between + within * doubt`.
     """
     table = cohort.table
-    impaired = table["subject"][table["diagnosis"] > "CN"]
+    impaired = table["subject"][table["diagnosis"] > cohort.stages[0]]
     moves = compass.speeds(scans[~scans["subject"].isin(impaired)]).dropna()
     if len(moves) < MIN_PER_GROUP:
         return None

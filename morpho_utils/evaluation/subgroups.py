@@ -9,9 +9,8 @@ from scipy import stats
 from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
 
-from morpho_utils.cache import cached
+from morpho_utils.data.diagnoses import diagnosis_at
 from morpho_utils.data.regions import thickness_features
-from morpho_utils.data.selection import diagnosis_at
 from morpho_utils.errors import MorphoError, suggest
 
 MIN_PEOPLE = 50
@@ -164,9 +163,7 @@ def find_subgroups(index: pd.DataFrame, *, max_groups: int = 4, random_state: in
     adjusted = _adjusted(index)
     n_components = min(N_COMPONENTS, np.linalg.matrix_rank(adjusted))
     points = PCA(n_components, whiten=True, svd_solver="full").fit_transform(adjusted)
-    single, *mixtures = (
-        cached(_mixture)(points, k, random_state) for k in range(1, max_groups + 1)
-    )
+    single, *mixtures = (_mixture(points, k, random_state) for k in range(1, max_groups + 1))
     best = min(mixtures, key=lambda mixture: mixture.bic(points))
     labels = best.predict(points)
     by_size = np.argsort(np.argsort(-np.bincount(labels), kind="stable")) + 1
@@ -175,5 +172,5 @@ def find_subgroups(index: pd.DataFrame, *, max_groups: int = 4, random_state: in
         labels=named,
         profile=adjusted.groupby(named).mean().T,
         evidence=float(single.bic(points) - best.bic(points)),
-        stability=cached(_stability)(points, best, random_state),
+        stability=_stability(points, best, random_state),
     )

@@ -1,1 +1,5 @@
-"""Estimators. They take arrays and tables, and know no files or charts."""
+"""Estimators. They know no files, processes or charts."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

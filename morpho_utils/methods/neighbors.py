@@ -1,6 +1,5 @@
 """Nearest neighbours, and the rule that places a new row among them."""
 
-from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,7 +9,6 @@ from sklearn.base import BaseEstimator
 from sklearn.neighbors import NearestNeighbors
 
 EXACT_ROWS, TREE_COLUMNS = 30_000, 15
-ROWS_PER_CELL, CELLS_PER_ROW = 250, 32
 
 
 class Neighbors(NamedTuple):
@@ -46,41 +44,27 @@ def _nearest(fitted: np.ndarray, X: np.ndarray, n_neighbors: int) -> Neighbors:
     return Neighbors(indices, np.sqrt(np.maximum.accumulate(squared, axis=1)))
 
 
-def _cells(X: np.ndarray, n_neighbors: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield each k-means cell's rows, and the rows among which to seek their neighbours.
-
-    Those are the rows that count the cell among their `CELLS_PER_ROW` nearest. Their number
-    hardly grows with the table, so time is close to linear.
-    """
-    from sklearn.cluster import MiniBatchKMeans
-
-    cells = MiniBatchKMeans(len(X) // ROWS_PER_CELL, init="random", n_init=1, random_state=0).fit(X)
-    nearest = _nearest(cells.cluster_centers_, X, CELLS_PER_ROW).indices
-    listed = pd.Series(nearest.ravel()).groupby(nearest.ravel()).indices
-    for cell in np.unique(nearest[:, 0]):
-        among = listed[cell] // CELLS_PER_ROW
-        rows = among[nearest[among, 0] == cell]
-        # A cell of a few outliers may have its neighbours anywhere.
-        yield rows, among if len(among) >= 4 * n_neighbors else np.arange(len(X))
-
-
 def find_neighbors(X: ArrayLike, *, n_neighbors: int) -> Neighbors:
     """Find each row's neighbours in its own table. A row is its own first neighbour.
 
     The search is exact up to `EXACT_ROWS` rows, and for narrow tables, where a tree serves.
-    Beyond that, comparing all pairs would take longer than any map, and a few are missed.
+    Beyond that, comparing all pairs would take longer than any map, and pynndescent misses some.
     """
     X = np.asarray(X, dtype=float)
-    every, n_neighbors = np.arange(len(X)), min(n_neighbors, len(X))
-    found = Neighbors(*(np.empty((len(X), n_neighbors), kind) for kind in (np.int32, np.float32)))
-    for rows, among in _cells(X, n_neighbors) if search_note(X) else [(every, every)]:
-        near, distances = _nearest(X[among], X[rows], n_neighbors)
-        near = among[near]
-        # Among identical rows, a row need not come first in its own list, or be in it at all.
-        near = np.where(near == rows[:, None], near[:, :1], near)
-        near[:, 0], distances[:, 0] = rows, 0
-        found.indices[rows], found.distances[rows] = near, distances
-    return found
+    rows, n_neighbors = np.arange(len(X)), min(n_neighbors, len(X))
+    if search_note(X):
+        from pynndescent import NNDescent
+
+        # On one thread, since the result would depend on their number.
+        near, distances = NNDescent(
+            X, n_neighbors=n_neighbors, random_state=0, n_jobs=1
+        ).neighbor_graph
+    else:
+        near, distances = _nearest(X, X, n_neighbors)
+    # Among identical rows, a row need not come first in its own list, or be in it at all.
+    near = np.where(near == rows[:, None], near[:, :1], near)
+    near[:, 0], distances[:, 0] = rows, 0
+    return Neighbors(near.astype(np.int32), distances.astype(np.float32))
 
 
 def query_neighbors(

@@ -10,12 +10,18 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from morpho_utils.errors import MorphoError, suggest
+from morpho_utils.methods.covariates import Levels, as_terms, learn_levels
 
 COVARIATES = ("sex", "eTIV", "surface_holes")
 MIN_PEOPLE = 10
 
 
-def covariate_terms(visits: pd.DataFrame, covariates: Sequence[str]) -> pd.DataFrame:
+def own_covariates(covariates: Sequence[str]) -> list[str]:
+    """Pick out those that are not built in."""
+    return [name for name in covariates if name not in ("age", *COVARIATES)]
+
+
+def _terms(visits: pd.DataFrame, covariates: Sequence[str], levels: Levels) -> pd.DataFrame:
     """Turn covariates into regression terms. One that the table lacks is missing throughout."""
     given = visits.reindex(columns=["age", *COVARIATES])
     decades = (given["age"].astype(float) - 60) / 10
@@ -25,10 +31,8 @@ def covariate_terms(visits: pd.DataFrame, covariates: Sequence[str]) -> pd.DataF
         "eTIV": {"eTIV_litres": given["eTIV"].astype(float) / 1e6},
         "surface_holes": {"log_holes": np.log1p(given["surface_holes"].astype(float))},
     }
-    for name in set(covariates) - set(terms):
-        raise MorphoError(f"There is no covariate {name!r}. {suggest(name, terms)}")
-    chosen = {name: term for one in covariates for name, term in terms[one].items()}
-    return pd.DataFrame(chosen, index=visits.index)
+    chosen = {name: term for one in covariates for name, term in terms.get(one, {}).items()}
+    return as_terms(visits, own_covariates(covariates), levels).assign(**chosen)
 
 
 def _least_squares(values: np.ndarray, design: np.ndarray) -> np.ndarray:
@@ -77,9 +81,10 @@ class NormativeScores(TransformerMixin, BaseEstimator):
     Parameters
     ----------
     features : list of str
-    covariates : sequence of {"age", "sex", "eTIV", "surface_holes"}
-        One that is constant, or missing in more than half the fitted rows, is left out. Where a
-        row lacks one, the fitted mean stands in.
+    covariates : sequence of str
+        Any columns, numeric or categorical. "age" enters as a quadratic and "surface_holes" as a
+        logarithm. One that is constant, or missing in more than half the fitted rows, is left
+        out. Where a row lacks one, the fitted mean stands in.
     precomputed : bool
         The features are z-scores already, and pass through unchanged.
 
@@ -114,7 +119,8 @@ class NormativeScores(TransformerMixin, BaseEstimator):
                 f"Normative scores need at least {MIN_PEOPLE} people to learn from, and there are "
                 f"{len(visits)}. Use a larger cohort or reference."
             )
-        terms = covariate_terms(visits, () if self.precomputed else self.covariates)
+        self.levels_ = learn_levels(visits, own_covariates(self.covariates))
+        terms = _terms(visits, () if self.precomputed else self.covariates, self.levels_)
         terms = terms.loc[:, (terms.notna().mean() >= 0.5) & (terms.std() > 0)]
         self.terms_, self.centre_ = list(terms.columns), terms.mean().to_numpy(dtype=float)
         values, design = self._values(visits), self.design(visits)
@@ -146,7 +152,7 @@ class NormativeScores(TransformerMixin, BaseEstimator):
 
     def design(self, visits: pd.DataFrame) -> np.ndarray:
         """Build the design matrix: a constant, then the centred terms."""
-        terms = covariate_terms(visits, self.covariates)[self.terms_].to_numpy(dtype=float)
+        terms = _terms(visits, self.covariates, self.levels_)[self.terms_].to_numpy(dtype=float)
         return np.column_stack([np.ones(len(visits)), np.nan_to_num(terms - self.centre_)])
 
     def expected(self, visits: pd.DataFrame) -> np.ndarray:
@@ -192,7 +198,8 @@ class SiteOffsets(TransformerMixin, BaseEstimator):
     """Remove what a scanner adds to each feature, and keep what age does.
 
     Sites recruit at different ages, so centring each site would remove ageing too. The offsets
-    are therefore estimated in a regression that holds age, sex and head size fixed.
+    are therefore estimated in a regression that holds age, sex, head size and any further
+    `covariates` fixed.
 
     Attributes
     ----------
@@ -207,12 +214,13 @@ class SiteOffsets(TransformerMixin, BaseEstimator):
         there are none, and no offsets either.
     """
 
-    def __init__(self, features: Sequence[str]) -> None:
+    def __init__(self, features: Sequence[str], *, covariates: Sequence[str] = ()) -> None:
         self.features = features
+        self.covariates = covariates
 
     def fit(self, healthy: pd.DataFrame, y: None = None) -> Self:
         """Fit on one row per healthy person. Sites under ten people get shrunken offsets."""
-        norms = NormativeScores(self.features, covariates=("age", "sex", "eTIV"))
+        norms = NormativeScores(self.features, covariates=("age", "sex", "eTIV", *self.covariates))
         sizes = healthy["site"].value_counts().sort_index()
         large = sizes[sizes >= MIN_PEOPLE]
         self.offsets_: dict[str, np.ndarray] = {}

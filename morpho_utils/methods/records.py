@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from morpho_utils.data.selection import SAME_VISIT_YEARS, diagnosis_at
+from morpho_utils.data.diagnoses import SAME_VISIT_YEARS, diagnosis_at, stages_of
 from morpho_utils.errors import MorphoError, suggest
 
 # The first pattern to match a column's whole name, in any letter case, gives its block.
@@ -82,7 +82,7 @@ def transitions(visits: pd.DataFrame, *, fill: bool = False) -> pd.DataFrame:
     if "baseline_group" in visits:
         group = visits["baseline_group"].astype("str").fillna(group)
     group = group.groupby(person).transform("first")
-    start = group.replace(STAGE_OF_GROUP)
+    start = group.where(group.isin(stages_of(visits)), group.replace(STAGE_OF_GROUP))
     if fill:
         diagnosis = diagnosis.groupby(person).ffill().groupby(person).bfill()
     reasons = {

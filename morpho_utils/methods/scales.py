@@ -84,7 +84,7 @@ def adapt_to_cohort(
         if len(controls) < MIN_CONTROLS:
             raise MorphoError(
                 "The cohort holds z-scores from other norms than the reference's, and only healthy "
-                "controls can relate the two. Add some (diagnosis CN), or give the millimetres."
+                "controls can relate the two. Add some (such as CN), or give the millimetres."
             )
         return sites.adapt(as_measured(controls, norms))
     if reference.normalised:
@@ -98,7 +98,7 @@ def adapt_to_cohort(
     new = set(cohort.table["site"]) - known
     if controls["site"].isin(new).sum() >= MIN_CONTROLS:
         return sites.adapt(controls, sites=new)
-    remedy = "Add healthy controls (diagnosis CN) to the cohort, or choose another reference."
+    remedy = "Add healthy controls (such as CN) to the cohort, or choose another reference."
     if differ:
         raise MorphoError(
             f"The cohort was measured with {cohort.software} and the reference with "
@@ -106,12 +106,3 @@ def adapt_to_cohort(
         )
     check_scale(sites, cohort.table, remedy)
     return sites
-
-
-def z_scores(
-    visits: pd.DataFrame, cohort: Cohort, sites: SiteOffsets, norms: NormativeScores
-) -> np.ndarray:
-    """Score a cohort's visits on a reference's norms, after `adapt_to_cohort`."""
-    if cohort.normalised and not norms.precomputed:
-        visits = as_measured(visits, norms)
-    return norms.transform(sites.transform(visits))

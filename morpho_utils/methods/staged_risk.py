@@ -4,18 +4,19 @@ from typing import Self
 
 import pandas as pd
 
+from morpho_utils.data.diagnoses import is_unimpaired
 from morpho_utils.methods.survival import HazardModel
 
 
 def impaired(visits: pd.DataFrame) -> pd.Series:
-    """Say whether each row's latest diagnosis so far is worse than CN: 1, 0 or missing."""
+    """Say whether each row's latest diagnosis so far is beyond the first stage: 1, 0 or missing."""
     diagnosis = visits["diagnosis"]
-    worse = (~diagnosis.isin(["CN"])).astype(float).mask(diagnosis.isna())
+    worse = (~is_unimpaired(visits)).astype(float).mask(diagnosis.isna())
     return worse.groupby(visits["subject"].to_numpy()).ffill()
 
 
 class StagedHazardModel(HazardModel):
-    """A `HazardModel` whose `describe` adds a term for MCI, in rows with a diagnosis so far.
+    """A `HazardModel` whose `describe` adds a term for impairment, in rows with a diagnosis so far.
 
     A model that is blind to diagnosis can be calibrated overall while it alarms the unimpaired and
     reassures people with MCI. It still serves the rows with no diagnosis, and every other method.

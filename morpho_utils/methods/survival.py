@@ -9,9 +9,11 @@ from sklearn.base import BaseEstimator
 from sklearn.model_selection import GroupKFold
 from sklearn.utils.validation import check_is_fitted
 
-from morpho_utils.data.selection import has_reached, person_weights
+from morpho_utils.data.diagnoses import has_reached
+from morpho_utils.data.weights import person_weights
 from morpho_utils.errors import MorphoError
 from morpho_utils.methods.atlas import ABSENT, history
+from morpho_utils.methods.covariates import as_terms, learn_levels
 from morpho_utils.methods.illness_death import Course, IllnessDeath
 
 Z = 1.959964
@@ -66,9 +68,9 @@ class HazardModel(BaseEstimator):
     position : sequence of str
         Columns that enter with their `velocity`.
     covariates : sequence of str
-        Columns that enter as they are. A missing value or velocity counts as the fitted mean.
+        Columns of numbers or categories. A missing value or velocity counts as the fitted mean.
     horizon_years : float
-    end_stage : {"MCI", "Dementia"}
+    end_stage : str
     penalties : sequence of float
         Ridge penalties on the standardised terms. One is a normal prior with an SD of one, which
         only keeps a small fit finite. Of several, three folds of the fitted people choose.
@@ -102,7 +104,7 @@ class HazardModel(BaseEstimator):
 
     def terms(self, visits: pd.DataFrame) -> pd.DataFrame:
         """Compute each row's terms, from that row and the same person's earlier ones."""
-        given = visits[[*self.position, *self.covariates]].astype(float)
+        given = as_terms(visits, [*self.position, *self.covariates], self.levels_)
         names = [f"{name} per year" for name in self.position]
         moves = pd.DataFrame(velocity(visits, self.position), index=visits.index, columns=names)
         return pd.concat([given, moves], axis="columns")
@@ -124,6 +126,7 @@ class HazardModel(BaseEstimator):
             visit without the stage; `last`, the death or last news; and whether the person `died`.
             Without `free`, onset is taken to be exactly at `time`.
         """
+        self.levels_ = learn_levels(visits, [*self.position, *self.covariates])
         terms = self.terms(visits).loc[outcomes.index]
         terms = terms.loc[:, terms.max() > terms.min()]
         self.terms_ = list(terms)

@@ -21,7 +21,6 @@ def run_notebook(
     parameters: Mapping[str, Any],
     out: Path,
     *,
-    lesson: bool = False,
     shareable: bool = False,
     fingerprint: str = "",
     progress: Progress = print,
@@ -30,8 +29,6 @@ def run_notebook(
 
     Parameters
     ----------
-    lesson : bool
-        Also run the cells that only teach.
     shareable : bool
         Keep aggregates only.
     fingerprint : str
@@ -44,7 +41,7 @@ def run_notebook(
             coming = folders.foreseen_kind(parameters, shareable)
             folders.refuse_another_kind(out, folders.kind_of(earlier), coming)
         started = time.monotonic()
-        summary = _run_into(staging, name, parameters, lesson, shareable, progress)
+        summary = _run_into(staging, name, parameters, shareable, progress)
         provenance = summary["provenance"]
         if earlier:
             folders.refuse_another_kind(out, folders.kind_of(earlier), folders.kind_of(provenance))
@@ -64,7 +61,6 @@ def _run_into(
     folder: Path,
     name: str,
     parameters: Mapping[str, Any],
-    lesson: bool,
     shareable: bool,
     progress: Progress,
 ) -> dict[str, Any]:
@@ -75,7 +71,7 @@ def _run_into(
     from morpho_utils.publish.kernel import execute
 
     folder.mkdir()
-    notebook = renderings.lesson(name) if lesson else renderings.analysis(name)
+    notebook = renderings.analysis(name)
     environment = {"MORPHO_OUT": str(folder), "MORPHO_SHAREABLE": str(int(shareable))}
     executed = execute(notebook, parameters, environment, progress)
     summary = folders.read_results(folder)

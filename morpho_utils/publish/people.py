@@ -51,7 +51,7 @@ class PersonPages:
     ) -> None:
         self.positions, self.people, self.z = positions, people, z
         self.unplaced = unplaced
-        self.backdrop = drawing.Backdrop(saved.template)
+        self.backdrop = drawing.Backdrop(saved.template, saved.about["stages"])
         self.common = {
             "about": saved.about,
             "figure_name": saved.figure_name,

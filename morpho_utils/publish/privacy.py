@@ -21,6 +21,7 @@ SETTINGS = {
 TIMES = {"visit", "year"}  # no counts, but the latest of them may be one person's
 AXES = {"start", "end", "years", "x", "y", "x2", "y2", "height"}  # round, and no proportions
 PERSONAL = {"subject", "date"}
+_BLANK = re.compile(r"\{(?P<name>\w+)[^{}]*\}")
 _FEW_PEOPLE = re.compile(rf"; [0-{SMALLEST - 1}] people\)")
 
 
@@ -58,12 +59,21 @@ class Wording(Formatter):
             return format(value, format_spec)
         if not self.shareable:
             return f"{value:,}"
-        return rounded_count(value) if value < SMALLEST else f"about {rounded_count(value)}"
+        rounded = rounded_count(int(value))
+        return rounded if value < SMALLEST else f"about {rounded}"
 
     def fill(self, text: str, values: Mapping[str, Any]) -> str | None:
         """Give the sentence, or None if it holds an estimate that may not be shared."""
-        text = self.vformat(text, (), values) if values else text
-        estimates = (value for value in values.values() if isinstance(value, Estimate))
+        used = []
+
+        def write(blank: re.Match) -> str:
+            if blank["name"] not in values:
+                return blank[0]
+            used.append(values[blank["name"]])
+            return self.vformat(blank[0], (), values)
+
+        text = _BLANK.sub(write, text)
+        estimates = (value for value in used if isinstance(value, Estimate))
         hidden = _FEW_PEOPLE.search(text) or any(map(is_too_few, estimates))
         return None if self.shareable and hidden else text
 

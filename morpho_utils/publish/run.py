@@ -7,7 +7,9 @@ import math
 import os
 import re
 import sys
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,7 @@ import altair
 import numpy as np
 import pandas as pd
 from IPython.display import display
+from markupsafe import Markup
 from threadpoolctl import threadpool_limits
 
 from morpho_utils.cache import code_digest, versions
@@ -59,14 +62,22 @@ class Run:
     notebook : str
     namespace : dict
         The notebook's `globals()`.
+    headline : str
+        The report opens with the results that have a meaning and whose names match this pattern.
+
+    Attributes
+    ----------
+    words : dict
+        Values for the blanks of every sentence and caption, such as the stages' names.
     """
 
-    def __init__(self, notebook: str, namespace: dict[str, Any]) -> None:
+    def __init__(self, notebook: str, namespace: dict[str, Any], *, headline: str = ".*") -> None:
         names = list(parameters_of(notebook))
         for cell in namespace.get("In", []):
             if cell.startswith("# Parameters\n"):  # papermill's own cell may hold unknown names
                 names += re.findall(r"^(\w+) = ", cell, flags=re.MULTILINE)
-        self.notebook = notebook
+        self.notebook, self.headline = notebook, headline
+        self.words: dict[str, Any] = {}
         self.given = {name: namespace[name] for name in names}
         self.parameters = check_parameters(notebook, self.given)
         namespace.update(self.parameters)
@@ -85,6 +96,7 @@ class Run:
         self.folder.mkdir(parents=True, exist_ok=True)
         if "MORPHO_OUT" not in os.environ:  # the next run here may be on restricted data
             (self.folder / ".gitignore").write_text("*\n", encoding="utf-8")
+        warnings.filterwarnings("ignore", message="IProgress not found")  # tqdm's, on import
         _draw_offline()
         _one_blas_thread()
         log = logging.getLogger("morpho")
@@ -114,7 +126,7 @@ class Run:
 
     def uses(self, *cohorts: Cohort) -> None:
         """Record the cohorts behind this run, and show what kind of data they are."""
-        for cohort in cohorts:
+        for cohort in (cohort for cohort in cohorts if cohort not in self.cohorts):
             if cohort.kind == "restricted":
                 self.mark_private()
             self.cohorts.append(cohort)
@@ -133,6 +145,8 @@ class Run:
         """Record a saved map by its `about`, and show what kind of data it rests on."""
         kinds = dict(about["cohorts"])
         digest = hashlib.sha256(Path(file).expanduser().read_bytes()).hexdigest() if file else ""
+        if (kinds, digest) in self.maps:
+            return
         self.maps.append((kinds, digest))
         if "restricted" in kinds.values():
             self.mark_private()
@@ -168,21 +182,16 @@ class Run:
             text += " on a simulated map"
         return text[:1].upper() + text[1:]
 
-    def setting(self, name: str, cohort: Cohort, otherwise: Any) -> Any:
-        """Give a parameter's value; left at "auto", the cohort's default or else `otherwise`."""
-        value = self.parameters[name]
-        return cohort.defaults.get(name, otherwise) if value == "auto" else value
-
-    def count(self, n: float) -> str:
-        """Write a count of people or visits for prose. A shareable run rounds it."""
-        return privacy.rounded_count(n) if self.shareable else f"{int(n):,}"
-
-    def identifier(self, name: str, known: Iterable[str]) -> str:
+    def identifier(self, name: str, cohort: Cohort) -> str:
         """Give the ID that a parameter names. papermill's `-p` reads 007 and 1_01 as numbers."""
         given = self.given[name]
         if isinstance(given, str):
             return given
-        ids = pd.Series(list(known), dtype="str").drop_duplicates()
+        ids = (
+            pd.concat([cohort.table["subject"], cohort.excluded["id"]])
+            .astype("str")
+            .drop_duplicates()
+        )
         alike = ids[pd.to_numeric(ids.str.replace("_", ""), errors="coerce") == given]
         if len(alike) > 1:
             raise MorphoError(
@@ -192,7 +201,7 @@ class Run:
         return str(alike.iloc[0] if len(alike) else given)
 
     def _fill(self, text: str, **values: Any) -> str:
-        return self._wording.fill(text, values) or WITHHELD.format("statement")
+        return self._wording.fill(text, self.words | values) or WITHHELD.format("statement")
 
     def say(self, text: str, *, share: bool = False, **values: Any) -> None:
         """Show computed prose, in Markdown, with `values` in its blanks as for `str.format`.
@@ -285,6 +294,7 @@ class Run:
         spec = to_spec(chart, vet if self.shareable else None)
         if self.shareable and "description" in spec:
             caption = alt = spec["description"]
+        alt = Markup(markdown(self._fill(alt, **values), inline=True)).striptags()
         if any(n_lost for n_lost, _ in lost):
             if "usermeta" not in spec or not all(n_kept for _, n_kept in lost):
                 return self.say(
@@ -308,6 +318,28 @@ class Run:
             self.results[name], self.meanings[name] = estimate, meaning
         return estimate
 
+    def record(self, estimates: Mapping[str, Estimate], **meanings: str) -> None:
+        """Record several estimates by name, with the meanings of some."""
+        for name, estimate in estimates.items():
+            self.result(name, estimate, meanings.get(name, ""))
+
+    @contextmanager
+    def optional(self, what: str) -> Iterator[None]:
+        """Skip the rest of a block that the cohort cannot support, and say why."""
+        try:
+            yield
+        except MorphoError as lack:  # its message may hold a count too small to share
+            why = "The cohort cannot support it." if self.shareable else str(lack)
+            self.say(f"**{what} is skipped.** {{why}}", why=why, share=self.shareable)
+
+    def stop_unless(self, possible: bool, reason: str, **values: Any) -> None:
+        """End the notebook here, with all that it has found, unless the rest is possible."""
+        if not possible:
+            self.say(reason, share=True, **values)
+            self.finish()
+            warnings.filterwarnings("ignore", message="To exit: use")  # IPython's advice
+            sys.exit(0)  # which papermill takes for a clean end
+
     def save_map(self, saved: Any) -> None:
         """Write `map.npz`. A shareable run has none, since a map holds its training rows."""
         if not self.shareable:
@@ -320,11 +352,10 @@ class Run:
             for name, value in parameters.items()
         }
 
-    def finish(self, methods: str = "", *, headline: str = ".*") -> None:
+    def finish(self, methods: str = "") -> None:
         """Write `results.json` and `methods.md`, and remove what an earlier run left here.
 
-        `methods` follows the steps given to `did`. The report opens with the results that have a
-        meaning and whose names match the pattern `headline`.
+        `methods` follows the steps given to `did`.
         """
         for pattern in ("map.npz", "tables/*.csv", "people/index.html", "people/person-*.html"):
             for stale in set(self.folder.glob(pattern)) - self._written:
@@ -356,7 +387,9 @@ class Run:
             "shareable": self.shareable,
             "design": self.design,
             "meanings": self.meanings,
-            "headline": [n for n, m in self.meanings.items() if m and re.fullmatch(headline, n)],
+            "headline": [
+                n for n, m in self.meanings.items() if m and re.fullmatch(self.headline, n)
+            ],
             "versions": libraries,
             "code": code_digest(),
             "inputs": [{"cohort": c.name, "sha256": self._hashes(c)} for c in self.cohorts],
@@ -377,17 +410,3 @@ class Run:
             return dict(cohort.hashes)
         together = "".join(sorted(cohort.hashes.values()))  # a file's name may hold an ID
         return {"all files": hashlib.sha256(together.encode()).hexdigest()}
-
-
-def check(answer: Any, expected: Any, *, hint: str, tolerance: float = 1e-6) -> None:
-    """Check an exercise's answer: numbers within a tolerance, anything else exactly."""
-    if answer is ...:
-        raise AssertionError("Replace the ... with your answer, then run this cell again.")
-    if np.issubdtype(np.asarray(expected).dtype, np.number):
-        same_shape = np.shape(answer) == np.shape(expected)
-        right = same_shape and np.allclose(answer, expected, rtol=0, atol=tolerance)
-    else:
-        right = np.array_equal(answer, expected)
-    if not right:
-        raise AssertionError(f"Not yet. {hint}")
-    display({"text/html": "<p>✓ Correct.</p>"}, raw=True)

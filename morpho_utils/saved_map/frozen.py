@@ -8,14 +8,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from morpho_utils.data.cohort import STAGES, Cohort
-from morpho_utils.data.selection import (
-    Flow,
-    diagnosis_at,
-    healthy_controls,
-    usable,
-    within_fair_share,
-)
+from morpho_utils.data.cohort import Cohort
+from morpho_utils.data.diagnoses import diagnosis_at
+from morpho_utils.data.selection import Flow, healthy_controls, usable
+from morpho_utils.data.weights import within_fair_share
 from morpho_utils.errors import MorphoError
 from morpho_utils.evaluation.movement import scan_noise
 from morpho_utils.evaluation.readings import Compass, stable_pace
@@ -88,7 +84,7 @@ class SavedMap:
         cohorts: Sequence[Cohort],
         *,
         meaning: str = "",
-        start_stage: str = "CN",
+        start_stage: str = "",
         **parts: Any,
     ) -> Self:
         """Bundle fitted parts, and learn the range and the noise of the scans seen.
@@ -101,7 +97,7 @@ class SavedMap:
         known = set(parts["sites"].offsets_ if "sites" in parts else home.table["site"])
         if "sites" not in parts:
             controls = healthy_controls(home, features).assign(site="")
-            parts["sites"] = SiteOffsets(features).fit(controls)
+            parts["sites"] = SiteOffsets(features, covariates=home.covariates).fit(controls)
         about: dict[str, Any] = {
             "notebook": notebook,
             "cohorts": {cohort.name: cohort.kind for cohort in cohorts},
@@ -113,7 +109,9 @@ class SavedMap:
             "normalised": home.normalised,
             "medians": scales.medians_of(home, features),
             "meaning": meaning,
-            "start_stage": start_stage,
+            "stages": analysed.stages,
+            "covariates": home.covariates,
+            "start_stage": start_stage or analysed.stages[0],
             "ages": (analysed.table["age"].min(), analysed.table["age"].max()),
         }
         frozen = cls(about=about, **parts)
@@ -181,6 +179,17 @@ class SavedMap:
             raise MorphoError("The cohort holds z-scores, and this map reads raw measurements.")
         raise MorphoError("The cohort holds raw measurements, and this map reads z-scores.")
 
+    def _with_our_stages(self, cohort: Cohort) -> Cohort:
+        stages, diagnosis = self.about["stages"], cohort.table["diagnosis"]
+        if others := set(diagnosis.dropna()) - set(stages):
+            raise MorphoError(
+                f"The map's stages are {', '.join(stages)}, and the cohort has {others.pop()!r}. "
+                "Translate its diagnoses with `labels` in a YAML file, or leave them out."
+            )
+        return replace(
+            cohort, table=cohort.table.assign(diagnosis=diagnosis.cat.set_categories(stages))
+        )
+
     def _visits(self, cohort: Cohort) -> pd.DataFrame:
         """Give the visits that can be placed, with every feature and the diagnosis so far."""
         if not self._fills_gaps:
@@ -225,7 +234,8 @@ class SavedMap:
         if len(healthy) < scales.MIN_CONTROLS:
             raise MorphoError(
                 f"Adapting to a site needs at least {scales.MIN_CONTROLS} healthy controls "
-                f"(diagnosis CN, or a file with no diagnoses), and there are {len(healthy)}."
+                f"(diagnosis {controls.stages[0]}, or a file with no diagnoses), and there are "
+                f"{len(healthy)}."
             )
         scales.check_units(healthy, self.about["medians"])
         cohorts = self.about["cohorts"] | {f"controls from {controls.name}": controls.kind}
@@ -274,19 +284,23 @@ class SavedMap:
             and a new scanner widen the interval, and give a `probability` one. Where these figures
             are missing (NaN), as for a scan out of range, `withheld` says why.
         """
+        cohort = self._with_our_stages(cohort)
         visits, seen = self._visits(cohort), self.range_check
         self._refuse_strangers(cohort, visits)
         assert seen is not None
         blank = visits[self.features].isna().to_numpy() & (not self._fills_gaps)
+        covariates = visits.reindex(columns=self.about["covariates"]).reset_index(drop=True)
+        read, unknown = [*self.features, *covariates], covariates.isna().to_numpy(bool)
         rows, people = self._inputs(visits), visits["subject"].to_numpy(dtype=str)
         who = recognise(seen.rows_, seen.groups_, rows, people)
         rows, errors = doubt.fill(rows, blank, seen.rows_)
         table = self._positions(visits, rows, who).assign(
             out_of_range=seen.predict(rows, groups=who),
-            gaps=[", ".join(np.compress(row, self.features)) for row in blank],
+            gaps=[", ".join(np.compress(row, read)) for row in np.hstack([blank, unknown])],
             new_scanner=self._at_new_scanner(visits),
             in_training=who != "",
         )
+        table = table.join(covariates.drop(columns=table.columns, errors="ignore"))
         table = table.join(self._read(table, rows))
         chance = "probability" if self.classifier is not None else "risk"
         if chance not in table:
@@ -343,16 +357,17 @@ class SavedMap:
         `worst` is the number of each row's worst stage so far, or -1 without a diagnosis.
         """
         (youngest, oldest), start = self.about["ages"], self.about["start_stage"]
+        stages = self.about["stages"]
         reasons = {
             "the scan is outside what the map has seen": table["out_of_range"],
             f"the map learnt from people aged {youngest:.0f} to {oldest:.0f}": (
                 ~table["age"].between(youngest - 5, oldest + 5)
             ),
             f"the map learnt from people with {start}": (worst >= 0)
-            & (worst < STAGES.index(start)),
+            & (worst < stages.index(start)),
         }
         if self.risk is not None:
-            reached = worst >= STAGES.index(self.risk.end_stage)
+            reached = worst >= stages.index(self.risk.end_stage)
             reasons["this person has already reached the stage that it forecasts"] = reached
         if self.classifier is not None:
             vague = (table["gaps"] != "") & (table["high"] - table["low"] > VAGUEST)
@@ -373,7 +388,7 @@ class SavedMap:
             A row for each `subject`, in the index, and a column for each feature. Gaps stay gaps.
             A map with under ten healthy people gives no columns.
         """
-        visits = self._visits(cohort)
+        visits = self._visits(self._with_our_stages(cohort))
         self._refuse_strangers(cohort, visits)
         latest = visits.drop_duplicates("subject", keep="last")
         if self.sites.for_age_ is None:

@@ -33,6 +33,7 @@ _HAZARDS: State = {
     "horizon_years": Real,
     "end_stage": str,
     "penalties": Items,
+    "levels_": dict,
     "terms_": list,
     "mean_": Array,
     "scale_": Array,
@@ -56,12 +57,12 @@ PARTS: dict[str, tuple[type, State]] = {
         NormativeScores,
         {"features": Items, "covariates": Items, "precomputed": bool, "terms_": list}
         | {"centre_": Array, "coef_": Array, "sd_": Array, "spread_": Array | None}
-        | {"ages_": Array | None},
+        | {"ages_": Array | None, "levels_": dict},
     ),
     "site offsets": (
         SiteOffsets,
         {"features": Items, "offsets_": dict, "scales_": dict, "controls_": dict}
-        | {"for_age_": NormativeScores | None, "common_variance_": Real},
+        | {"for_age_": NormativeScores | None, "common_variance_": Real, "covariates": Items},
     ),
     "scaled features": (
         ScaledFeatures,
@@ -140,6 +141,8 @@ ABOUT: State = {
     "normalised": bool,
     "medians": dict,
     "meaning": str,
+    "stages": tuple,
+    "covariates": list,
     "start_stage": str,
     "ages": tuple,
     "typical": dict,

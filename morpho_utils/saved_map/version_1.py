@@ -6,10 +6,11 @@ pace of stable people, and took all scans without a `site` to come from one scan
 
 from typing import Any
 
+_EMPTY: dict[str, list] = {"dict": []}
 # Each class's tag, and the state that its files may lack.
 _PARTS: dict[str, tuple[str, dict[str, Any]]] = {
-    "normative.NormativeScores": ("norms", {"spread_": None, "ages_": None}),
-    "normative.SiteOffsets": ("site offsets", {"common_variance_": 0.5}),
+    "normative.NormativeScores": ("norms", {"spread_": None, "ages_": None, "levels_": _EMPTY}),
+    "normative.SiteOffsets": ("site offsets", {"common_variance_": 0.5, "covariates": []}),
     "screening.ScaledFeatures": ("scaled features", {}),
     "records.RecordsTransformer": ("records", {}),
     "umap_map.PCAMap": ("pca", {}),
@@ -21,8 +22,8 @@ _PARTS: dict[str, tuple[str, dict[str, Any]]] = {
     "atlas.PathAtlas": ("atlas", {}),
     "kernel_svm.KernelSVM": ("svm", {}),
     "calibrated_svm.CalibratedSVM": ("calibrated svm", {}),
-    "survival.HazardModel": ("hazards", {"death_coef_": None}),
-    "staged_risk.StagedHazardModel": ("staged hazards", {"death_coef_": None}),
+    "survival.HazardModel": ("hazards", {"death_coef_": None, "levels_": _EMPTY}),
+    "staged_risk.StagedHazardModel": ("staged hazards", {"death_coef_": None, "levels_": _EMPTY}),
 }
 _MEANING = (
     ", for someone who lives that long",
@@ -50,6 +51,6 @@ def migrate(document: dict[str, Any]) -> dict[str, Any]:
     about = dict(parts["about"]["dict"])
     about["meaning"] = about["meaning"].replace(*_MEANING)
     about["known_sites"] = list(dict(parts["sites"]["state"]["offsets_"]["dict"]))
-    about["stable_pace"] = None
+    about |= {"stable_pace": None, "covariates": [], "stages": {"tuple": ["CN", "MCI", "Dementia"]}}
     parts["about"] = {"dict": [list(pair) for pair in about.items()]}
     return {"map": parts}

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import vl_convert
 
-from morpho_utils.charts.gallery import MAX_VISITS, OTHER, gallery
+from morpho_utils.charts.linked import MAX_VISITS, OTHER, gallery
 from morpho_utils.charts.theme import to_spec
 
 

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from morpho_utils.evaluation.records_ladder import MAX_VISITS, records_ladder, some_people
 from threadpoolctl import threadpool_limits
 
 from morpho_utils.data.cohort import DIAGNOSIS, Cohort
@@ -10,7 +11,6 @@ from morpho_utils.data.selection import map_features
 from morpho_utils.data.simulate import simulate
 from morpho_utils.errors import MorphoError
 from morpho_utils.evaluation import follow_up, forecast, forecast_scores, ladders
-from morpho_utils.evaluation.records_ladder import MAX_VISITS, records_ladder, some_people
 from morpho_utils.methods.normative import NormativeScores
 from morpho_utils.methods.survival import HazardModel
 from morpho_utils.methods.umap_map import UMAPMap

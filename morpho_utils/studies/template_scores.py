@@ -1,7 +1,6 @@
 """Score the LLE template's classifiers, as Seo 2019 did and with each weakness repaired."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,16 +8,16 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from morpho_utils.cache import cached
-from morpho_utils.data import selection
-from morpho_utils.data.brain_features import brain_features, hippocampal_volume
-from morpho_utils.data.cohort import Cohort
+from morpho_utils.data.brain_features import hippocampal_volume
 from morpho_utils.errors import MorphoError, suggest
 from morpho_utils.evaluation import metrics
+from morpho_utils.evaluation.metrics import Estimate
 from morpho_utils.evaluation.splits import person_folds
 from morpho_utils.methods.calibrated_svm import CalibratedSVM
 from morpho_utils.methods.lle import LLEMap
 from morpho_utils.methods.screening import ICCScreen, ScaledFeatures
 from morpho_utils.methods.umap_map import PCAMap
+from morpho_utils.studies.template import TemplateData
 
 MODELS = {
     "lle": "LLE",
@@ -28,74 +27,7 @@ MODELS = {
     "full": "Full features",
 }
 LABELS = MODELS | {"hippocampus": "Hippocampal volume alone"}
-AS_PUBLISHED: dict[str, Any] = {"hold_out_people": False, "screen_inside": False, "icv": "all"}
-
-
-@dataclass(frozen=True)
-class TemplateData:
-    """What the template is made from.
-
-    Attributes
-    ----------
-    scans : DataFrame
-        Every usable scan, in order of person and time, with `visit` (from 1), `case` (at the end
-        stage or worse) and `role`. For people who start as CN or as a case, the role is "first",
-        then "later" at visits where they are one or the other, and "between" at the rest.
-        Everyone else's is "outside".
-    features : list of str
-    flow : DataFrame
-    has_head_size : bool
-        False without `eTIV`, or for z-scores: then only `icv="none"` makes sense.
-    """
-
-    scans: pd.DataFrame
-    features: list[str]
-    flow: pd.DataFrame
-    has_head_size: bool
-
-
-def template_data(
-    cohort: Cohort, *, end_stage: str = "Dementia", min_age: float = 0, features: str = "auto"
-) -> TemplateData:
-    """Choose brain measurements, and the scans that passed quality control (Seo 2019, 2.1).
-
-    `features` is "auto", or names separated by commas.
-    """
-    if features == "auto":
-        measured = cohort.table[brain_features(cohort.features)].dropna(how="all")
-        names = list(measured.columns[(measured.notna().mean() >= 0.5) & (measured.nunique() > 1)])
-        if len(names) < 2:
-            raise MorphoError(
-                "The template needs at least two brain measurements under FreeSurfer's names, such "
-                f"as Left-Hippocampus or lh_entorhinal_thickness; {cohort.name} has {len(names)}. "
-                "To use other columns, name them: `-p features first,second,third`."
-            )
-    else:
-        names = selection.map_features(cohort, features)
-    for name in {"visit", "case", "role"} & set(names):
-        raise MorphoError(f"A feature cannot be called {name!r} here. Rename that column.")
-    flow = selection.usable(cohort, names, min_age=min_age)
-    if "qc" in flow.visits:
-        flow.keep("Not only a partial pass", ~flow.visits["qc"].isin(["Partial"]))
-    sized = flow.visits.reindex(columns=["eTIV"])["eTIV"].notna()
-    has_head_size = bool(sized.mean() >= 0.5) and not cohort.normalised
-    if has_head_size:
-        flow.keep("With an intracranial volume", sized)
-    scans = flow.visits.reset_index(drop=True).copy()
-    visit, case = scans.groupby("subject").cumcount() + 1, scans["diagnosis"] >= end_stage
-    labelled = case | (scans["diagnosis"] == "CN")
-    member = labelled.groupby(scans["subject"]).transform("first")
-    role = np.select([~member, visit == 1, labelled], ["outside", "first", "later"], "between")
-    n_cases, n_controls = (int((side & (role == "first")).sum()) for side in (case, ~case))
-    if min(n_cases, n_controls) < selection.MIN_PER_GROUP:
-        raise MorphoError(
-            f"The template needs at least {selection.MIN_PER_GROUP} people with "
-            f"{selection.or_worse(end_stage)} and {selection.MIN_PER_GROUP} unimpaired (CN) at "
-            f"their first usable scan; {cohort.name} has {n_cases} and {n_controls}. Add people, "
-            "or change end_stage or min_age (`morpho data check` counts the diagnoses)."
-        )
-    scans = scans.assign(visit=visit, case=case, role=role)
-    return TemplateData(scans, names, flow.table, has_head_size)
+PAIRS = [("lle", "pca"), ("full", "lle"), ("lle_full", "full"), ("lle_full", "pca_full")]
 
 
 def _inputs(
@@ -110,14 +42,15 @@ def _inputs(
     return {model: np.hstack([blocks[part] for part in model.split("_")]) for model in models}
 
 
+@cached
 def _probabilities(X: np.ndarray, y: np.ndarray, random_state: int) -> np.ndarray:
     """Learn from the leading rows, which have labels, and score all."""
     return CalibratedSVM(random_state=random_state).fit(X[: len(y)], y).predict_proba(X)[:, 1]
 
 
+@cached
 def held_out_scores(
-    scans: pd.DataFrame,
-    features: Sequence[str],
+    data: TemplateData,
     *,
     hold_out_people: bool = True,
     screen_inside: bool = True,
@@ -132,12 +65,10 @@ def held_out_scores(
 ) -> pd.DataFrame:
     """Train on first visits, and score scans that were not trained on.
 
-    The defaults are the sound protocol; `**AS_PUBLISHED` gives the paper's.
+    The defaults are the sound protocol, and `as_published` gives the paper's.
 
     Parameters
     ----------
-    scans, features
-        From `template_data`.
     hold_out_people : bool
         Cross-validate by person. If false, train once and score the same people's later visits.
     screen_inside : bool
@@ -163,7 +94,7 @@ def held_out_scores(
     """
     for model in set(models) - set(MODELS):
         raise MorphoError(f"There is no model {model!r}. {suggest(model, MODELS)}")
-    first = scans[scans["role"] == "first"]
+    scans, features, first, icv = data.scans, data.features, data.first, data.divide(icv)
     tested = scans[scans["role"].isin(roles or ["first" if hold_out_people else "later"])]
     if tested.empty or not hold_out_people and (tested["role"] == "first").any():
         raise MorphoError(
@@ -193,7 +124,7 @@ def held_out_scores(
         new = scaler.transform(test)
         with threadpool_limits(1):  # on matrices this small, threads only wait for each other
             inputs = _inputs(scaler.transform(train), y, new, models, lle)
-            found = {m: cached(_probabilities)(X, y, random_state) for m, X in inputs.items()}
+            found = {m: _probabilities(X, y, random_state) for m, X in inputs.items()}
         part = pd.DataFrame({m: p[len(y) :] for m, p in found.items()}, index=test.index)
         if "lle" in models and "full" in models:
             part["blended"] = lle.interpolate(new, found["full"][: len(y)])
@@ -203,6 +134,13 @@ def held_out_scores(
         volume = volume if icv == "none" else volume / tested["eTIV"]
         scores["hippocampus"] = -volume.fillna(volume.median())
     return scores
+
+
+def as_published(data: TemplateData, **settings: Any) -> pd.DataFrame:
+    """Score the same people's later visits, screening on all and dividing all by ICV."""
+    if not data.revisited():
+        raise MorphoError("Too few of the template's people were scanned again.")
+    return held_out_scores(data, hold_out_people=False, screen_inside=False, icv="all", **settings)
 
 
 def roc_curves(scores: pd.DataFrame) -> pd.DataFrame:
@@ -222,20 +160,42 @@ def roc_curves(scores: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(curves, ignore_index=True)
 
 
-def folds_of(scores: pd.DataFrame) -> pd.Series | None:
-    """Give the folds of `held_out_scores`, or None if they were not cross-validated."""
-    return scores["fold"] if scores["fold"].nunique() > 1 else None
-
-
-def aucs(scores: pd.DataFrame) -> dict[str, metrics.Estimate]:
-    """Estimate the AUC of each model in `held_out_scores`. The hippocampus was never trained."""
-    return {
-        name: metrics.auc(
-            scores["case"],
-            scores[name],
-            groups=scores["subject"],
-            folds=folds_of(scores) if name in MODELS else None,
+@cached
+def estimate(scores: pd.DataFrame) -> dict[str, Estimate]:
+    """Estimate each model's AUC, two accuracies, and the paper's paired differences."""
+    y, who = scores["case"], scores["subject"]
+    folds = scores["fold"] if scores["fold"].nunique() > 1 else None
+    found = {
+        # The hippocampus was never trained, so it is not cross-validated.
+        f"auc_{name}": metrics.auc(
+            y, scores[name], groups=who, folds=folds if name in MODELS else None
         )
         for name in LABELS
         if name in scores
     }
+    for name in ("full", "lle"):
+        right = metrics.mean((scores[name] > 0.5) == y, groups=who)
+        found[f"accuracy_{name}"] = right if folds is None else metrics.widened(right)
+    for a, b in PAIRS if folds is None else [*PAIRS, ("full", "hippocampus"), ("full", "blended")]:
+        if b in scores:
+            gap = metrics.auc_difference(y, scores[a], scores[b], groups=who, folds=folds)
+            found[f"auc_{a}_minus_{b}"] = gap
+    return found
+
+
+def meanings(protocol: str) -> dict[str, str]:
+    """Say what the main results of `estimate` measure."""
+    aucs = {f"auc_{name}": f"AUC, {protocol}: {label}" for name, label in LABELS.items()}
+    return aucs | {"auc_lle_minus_pca": f"LLE's AUC minus PCA's, {protocol}"}
+
+
+def auc_table(by_protocol: dict[str, dict[str, Estimate]]) -> pd.DataFrame:
+    """Lay out the AUCs of `estimate` by `model` and `protocol`, with the baseline once."""
+    rows = [
+        {"model": label, **found[f"auc_{name}"].row()}
+        | {"protocol": protocol if name in MODELS else "Baseline"}
+        for protocol, found in by_protocol.items()
+        for name, label in (LABELS if protocol == "Sound" else MODELS).items()
+        if f"auc_{name}" in found
+    ]
+    return pd.DataFrame(rows)

@@ -1,0 +1,35 @@
+from .anchored import AnchoredIsomap, AnchoredMDS
+from .atlas import PathAtlas
+from .autoencoder import Autoencoder
+from .calibrated_svm import CalibratedSVM
+from .clusters import SameSizeKMeans
+from .lle import LLEMap
+from .normative import NormativeScores, SiteOffsets
+from .records import RecordsTransformer
+from .screening import ICCScreen, ScaledFeatures
+from .spectral import SpectralMap
+from .survival import HazardModel
+from .tsne import TSNEMap
+from .umap_map import PCAMap, UMAPMap
+from .visit_map import VisitMap
+
+__all__ = [
+    "AnchoredIsomap",
+    "AnchoredMDS",
+    "Autoencoder",
+    "CalibratedSVM",
+    "HazardModel",
+    "ICCScreen",
+    "LLEMap",
+    "NormativeScores",
+    "PCAMap",
+    "PathAtlas",
+    "RecordsTransformer",
+    "SameSizeKMeans",
+    "ScaledFeatures",
+    "SiteOffsets",
+    "SpectralMap",
+    "TSNEMap",
+    "UMAPMap",
+    "VisitMap",
+]
