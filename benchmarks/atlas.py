@@ -17,6 +17,7 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 
 from morpho_utils.data import selection
 from morpho_utils.data.simulate import simulate
+from morpho_utils.data.trajectories import choose_trajectories
 from morpho_utils.evaluation import atlas_validation, fidelity
 from morpho_utils.evaluation.splits import three_way_split
 from morpho_utils.methods.normative import NormativeScores
@@ -40,7 +41,7 @@ def data(own_map: bool) -> Data:
     """Prepare the default cohorts, for the reference map or for the cohort's own."""
     study, reference = simulate("simulated"), simulate("simulated-reference")
     regions = selection.shared_regions(study, reference)
-    chosen = selection.trajectories(study, regions, "MCI", "Dementia")
+    chosen = choose_trajectories(study, regions, "MCI", "Dementia")
     role = chosen.scans["subject"].map(three_way_split(chosen.converter))
     fitted = chosen.scans[role == "space"] if own_map else reference.visits
     scans, norms = chosen.scans[role == "validation"], NormativeScores(regions).fit(fitted)
@@ -65,8 +66,8 @@ def _quality(data: Data, embedding: np.ndarray, sweep: dict, mean_auc: float) ->
 
 def ours(data: Data) -> dict:
     """Run the analysis as the notebooks do."""
-    template = UMAPMap(n_epochs=data.sweep_epochs)
-    sweep = sweep_neighbors(template, data.fitted, data.age, SWEEP)
+    quick = UMAPMap(n_epochs=data.sweep_epochs)
+    sweep = sweep_neighbors(quick, data.fitted, data.age, SWEEP)
     the_map = UMAPMap(n_neighbors=data.n_neighbors).fit(data.fitted, data.age)
     x, y = the_map.transform(data.placed).T
     aucs, _ = atlas_validation.cross_validate(data.scans.assign(x=x, y=y), lengths=[1, 2, 3])

@@ -20,13 +20,13 @@ from morpho_utils.data.simulate import simulate
 from morpho_utils.evaluation.classification import SHARPNESS, tuned_svm
 from morpho_utils.evaluation.density import dbscan_grid
 from morpho_utils.evaluation.fidelity import trustworthiness
-from morpho_utils.evaluation.map_comparison import fit_maps
 from morpho_utils.methods.anchored import AnchoredIsomap, AnchoredMDS
 from morpho_utils.methods.autoencoder import Autoencoder
 from morpho_utils.methods.records import RecordsTransformer, feature_blocks, transitions
 from morpho_utils.methods.spectral import SpectralMap
 from morpho_utils.methods.tsne import TSNEMap
 from morpho_utils.methods.umap_map import PCAMap, UMAPMap
+from morpho_utils.studies.records import fit_maps
 
 SEVEN = ["PCA", "MDS", "Isomap", "Spectral", "t-SNE", "UMAP", "Autoencoder"]
 CODES = ["PCA 4", "Autoencoder 4"]

@@ -13,16 +13,11 @@ from sklearn.svm import SVC
 
 from morpho_utils.data.brain_features import is_volume
 from morpho_utils.data.simulate import simulate
-from morpho_utils.evaluation.template_validation import (
-    AS_PUBLISHED,
-    MODELS,
-    TemplateData,
-    held_out_scores,
-    template_data,
-)
 from morpho_utils.methods.calibrated_svm import COSTS, SHARPNESS
 from morpho_utils.methods.lle import LLEMap
 from morpho_utils.methods.screening import ICCScreen, ScaledFeatures
+from morpho_utils.studies.template import TemplateData, choose_scans
+from morpho_utils.studies.template_scores import MODELS, as_published, held_out_scores
 
 PEOPLE = 562
 SCORED = ("full", "lle", "pca")
@@ -30,7 +25,7 @@ SCORED = ("full", "lle", "pca")
 
 def data(scale: float = 1) -> TemplateData:
     """Simulate a study of the paper's size, times `scale`."""
-    return template_data(simulate("simulated", n_people=round(PEOPLE * scale)))
+    return choose_scans(simulate("simulated", n_people=round(PEOPLE * scale)))
 
 
 def _quality(
@@ -50,8 +45,8 @@ def _quality(
 def ours(data: TemplateData) -> dict[str, float]:
     """Run the analysis as the notebook does."""
     scans, first = data.scans, data.scans[data.scans["role"] == "first"]
-    sound = held_out_scores(scans, data.features)
-    published = held_out_scores(scans, data.features, **AS_PUBLISHED)
+    sound = held_out_scores(data)
+    published = as_published(data)
     scaler = ScaledFeatures(data.features).fit(first)
     screen = ICCScreen().fit(scaler.transform(first), first["case"])
     X = screen.transform(scaler.transform(first))

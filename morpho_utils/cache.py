@@ -70,6 +70,8 @@ class _Unseen(Exception):
 
 def _is_pinned(kind: type) -> bool:
     """Say whether a class is ours or an installed library's, and so covered by the key."""
+    if kind.__module__ == "__main__":  # in a kernel, its file is the launcher's
+        return False
     file = Path(getattr(sys.modules.get(kind.__module__), "__file__", None) or "/")
     return file.is_relative_to(PACKAGE) or bool({"site-packages", "dist-packages"} & {*file.parts})
 

@@ -110,3 +110,16 @@ def test_the_limit_holds_without_a_run(monkeypatch):
         monkeypatch.setattr(cache, "time", SimpleNamespace(time=lambda now=60 * minute: now))
         cache.cached(np.full)(100_000, minute)
     assert len(list(cache.folder().rglob("output.pkl"))) == 2
+
+
+def test_an_estimator_that_is_redefined_is_fitted_again():
+    def define(answer):
+        class Mine(PCAMap):
+            def fit(self, X):
+                self.answer_ = answer
+                return self
+
+        Mine.__module__, Mine.__qualname__ = "__main__", "Mine"
+        return Mine()
+
+    assert [cache.fit(define(answer), [[1]]).answer_ for answer in (1, 2)] == [1, 2]

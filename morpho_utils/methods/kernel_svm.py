@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 EXACT_ROWS = 1000
-NARROW = 0.03  # a kernel that spans less than this share of the rows is narrow
+NARROW = 0.1  # a kernel that spans less than this share of the rows is narrow
 CELL = 0.4  # the side of a cell, in standard deviations of the kernel
 
 

@@ -32,3 +32,12 @@ def test_equally_good_scores_differ_one_time_in_twenty():
 
 def test_identical_curves_do_not_differ():
     assert delong_test([0, 0, 1, 1], [1, 3, 2, 4], [10, 30, 20, 40]) == (0, 0, 1)
+
+
+def test_repeating_peoples_visits_does_not_shrink_the_error():
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    rows = y, y + rng.normal(size=60), y + rng.normal(size=60)
+    repeated = [np.repeat(part, 5) for part in rows]
+    by_person = delong_test(*repeated, groups=np.repeat(np.arange(60), 5))
+    assert by_person == pytest.approx(delong_test(*rows))
+    assert delong_test(*repeated)[1] < by_person[1] / 2

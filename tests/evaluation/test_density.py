@@ -13,7 +13,8 @@ from morpho_utils.evaluation.density import best_setting, dbscan, dbscan_grid
 def test_labels_equal_scikit_learns_even_with_repeated_rows(seed, radius):
     rng = np.random.default_rng(seed)
     points = rng.normal(size=(150, 2))[rng.integers(150, size=220)]
-    for least, labels in zip((1, 4, 9), dbscan(points, radius, (1, 4, 9)), strict=True):
+    for least in (1, 4, 9):
+        labels = dbscan(points, radius, least)
         np.testing.assert_array_equal(labels, DBSCAN(radius, min_samples=least).fit_predict(points))
 
 

@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from morpho_utils import load_cohort
 from morpho_utils.data.cohort import DIAGNOSIS, Cohort
-from morpho_utils.evaluation import follow_up, forecast_scores
+from morpho_utils.evaluation import follow_up
 from morpho_utils.evaluation.forecast_scores import Scores
 from morpho_utils.methods.survival import HazardModel
 
@@ -67,7 +67,7 @@ def test_risks_and_scores_match_the_truth(design):
     outcomes, risk = forecast(cohort)
     assert risk.mean() == pytest.approx(ill.mean(), rel=0.1)
     assert Scores(outcomes, risk).observed().value == pytest.approx(ill.mean(), rel=0.1)
-    auc = forecast_scores.auc(outcomes, risk).value
+    auc = Scores(outcomes, risk).auc().value
     assert auc == pytest.approx(roc_auc_score(ill, risk), abs=0.03)
 
 
@@ -80,7 +80,7 @@ def test_a_person_with_200_visits_moves_neither_fit_nor_score():
     joined = Cohort("toy", "simulated", table, ["x"], pd.DataFrame(index=table.index))
     (outcomes, risk), (more, moved) = forecast(cohort), forecast(joined)
     assert (moved - risk).abs().mean() < 0.02
-    aucs = [forecast_scores.auc(*pair).value for pair in ((outcomes, risk), (more, moved))]
+    aucs = [Scores(*pair).auc().value for pair in ((outcomes, risk), (more, moved))]
     assert aucs[1] == pytest.approx(aucs[0], abs=0.02)
 
 

@@ -75,3 +75,40 @@ def test_nobody_is_on_both_sides_and_everybody_is_held_out_once(seed):
 def test_one_outcome_cannot_be_cross_validated():
     with pytest.raises(MorphoError, match="two outcomes"):
         list(person_folds(np.zeros(20)))
+
+
+@pytest.mark.parametrize(
+    ("y", "score", "message"),
+    [
+        ([0, 0, 1, 1], [0.9, 0.8, np.nan, np.nan], "2 of the 4 scores are missing"),
+        ([0, np.nan, 1, 1], [1, 2, 3, 4], "true or false"),
+        (["CN", "CN", "AD", "AD"], [1, 2, 3, 4], "true or false"),
+    ],
+)
+def test_what_cannot_be_ranked_is_refused(y, score, message):
+    with pytest.raises(MorphoError, match=message):
+        metrics.auc(y, score)
+    with pytest.raises(MorphoError, match=message):
+        metrics.auc_difference(y, [1, 2, 3, 4], score)
+
+
+def test_one_person_cannot_dominate_a_score():
+    y = np.r_[np.arange(200) % 2, np.ones(200)]
+    score = np.r_[y[:200] + np.random.default_rng(0).normal(0, 0.7, 200), np.full(200, -9)]
+    found = metrics.auc(y, score, groups=np.minimum(np.arange(400), 200))
+    assert found.value == pytest.approx(roc_auc_score(y[:200], score[:200]), abs=0.03)
+
+
+def test_the_rule_for_cross_validated_scores_covers_a_half_where_the_plain_one_does_not():
+    covered = []
+    for seed in range(300):
+        X, y = np.random.default_rng(seed).normal(size=(150, 5)), np.arange(150) % 2 == 0
+        fold, score = np.arange(150) // 2 % 5, np.empty(150)
+        for k in range(5):
+            score[fold == k] = X[fold == k] @ (
+                X[y & (fold != k)].mean(0) - X[~y & (fold != k)].mean(0)
+            )
+        both = metrics.auc(y, score), metrics.auc(y, score, folds=fold)
+        covered.append([found.low <= 0.5 <= found.high for found in both])
+    plain, ruled = np.mean(covered, axis=0)
+    assert plain < 0.91 and 0.93 <= ruled < 0.995

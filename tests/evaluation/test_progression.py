@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from morpho_utils.data.cohort import DIAGNOSIS
+from morpho_utils.data.cohort import DIAGNOSIS, Cohort
 from morpho_utils.evaluation.progression import examples, outcomes, readings
 
 
@@ -37,7 +37,9 @@ def test_no_direction_is_named_where_noise_is_unknown():
 def test_outcomes_need_the_starting_stage_and_a_later_diagnosis():
     stages = ["MCI Dementia ?", "MCI Dementia MCI", "CN MCI Dementia", "MCI ? ?"]
     diagnosis = pd.Series(" ".join(stages).split()).replace("?", None).astype(DIAGNOSIS)
-    found = outcomes(paths(np.zeros(4), n_visits=3).assign(diagnosis=diagnosis), "MCI", "Dementia")
+    visits = paths(np.zeros(4), n_visits=3).assign(diagnosis=diagnosis)
+    cohort = Cohort("toy", "simulated", visits, [], pd.DataFrame())
+    found = outcomes(visits[visits["years"] == 0], cohort, "MCI", "Dementia")
     assert found.to_dict() == {"P0": "Converter", "P1": "Stable"}
 
 

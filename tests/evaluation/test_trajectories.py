@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 from scipy.stats import ttest_ind
 
+from morpho_utils.data.cohort import DIAGNOSIS, Cohort
 from morpho_utils.evaluation import atlas_validation, metrics, movement
-from morpho_utils.evaluation.readings import Compass, read_people
+from morpho_utils.evaluation.readings import Compass, stable_pace
 
 
 def walkers(n=200, speed=0.0, seed=0):
@@ -20,8 +21,8 @@ def walkers(n=200, speed=0.0, seed=0):
 @pytest.mark.parametrize(("speed", "low", "high"), [(0, 0.42, 0.58), (5, 0.95, 1)])
 def test_the_atlas_scores_at_chance_without_signal_and_high_with_it(speed, low, high):
     scans = walkers(600, speed)
-    risk = atlas_validation.nested_risk(scans, lengths=[1, 3])
-    assert low <= metrics.auc(np.arange(600) % 2, risk).value <= high
+    risk, folds = atlas_validation.nested_risk(scans, lengths=[1, 3])
+    assert low <= metrics.auc(np.arange(600) % 2, risk, folds=folds).value <= high
 
 
 def test_test_people_teach_nothing():
@@ -66,13 +67,25 @@ def test_mean_moves_by_hand():
     assert moves.iloc[0].tolist() == [0, "Stable", 0.5, 1, 3, -1, 2]
 
 
-def test_readings_by_hand():
-    typical = {"CN": np.array([0.0, 0]), "Dementia": np.array([10.0, 0])}
-    compass = Compass(typical, np.array([0.5, 0.5]), np.arange(10.0))
-    scans = {"subject": list("aabbc"), "years": [0, 2, 0, 2, 0], "x": [3.5, 7.5, 3, 4, 3], "y": 0}
-    fast, slow, once = read_people(pd.DataFrame(scans).assign(out_of_range=False), compass).to_dict(
-        "records"
+def test_paths_longer_than_three_are_really_longer():
+    scans = walkers(speed=1)
+    aucs, _ = atlas_validation.cross_validate(scans, lengths=[3, 4], n_repeats=1)
+    by_length = aucs.groupby("length")["auc"].mean()
+    assert by_length[3] != by_length[4]
+
+
+def test_movement_is_judged_against_stable_people_of_that_age():
+    scans = walkers(1000).assign(age=lambda t: 60 + t["subject"].astype(int) % 30 + t["years"])
+    scans["x"] += 0.02 * (scans["age"] - 55) * scans["years"]  # everyone drifts, the old faster
+    scans["diagnosis"] = pd.Series("CN", scans.index, DIAGNOSIS)
+    compass = Compass({"CN": np.zeros(2), "Dementia": np.array([10.0, 0])}, np.arange(10.0), None)
+    assert compass.movement(0.2, 0.2, 70)[0].startswith("Unknown")
+    cohort = Cohort("toy", "simulated", scans, [], pd.DataFrame())
+    compass = compass._replace(stable=stable_pace(scans, cohort, compass))
+    told = [compass.movement(*move)[0] for move in compass.speeds(scans).to_numpy()]
+    assert np.mean([text.startswith("Moving towards") for text in told]) < 0.04
+    assert "towards the dementia" in compass.movement(0.08, 0.2, 60)[0]
+    assert compass.movement(0.08, 0.2, 90)[0].startswith("No movement")
+    assert (
+        compass.location(7.5) == "The latest scan lies to the right of 80% of the map's own scans."
     )
-    assert fast["speed"] == pytest.approx(0.2) and "towards the dementia" in fast["direction"]
-    assert "80%" in fast["location"] and "±7%" in fast["rate"]
-    assert slow["direction"].startswith("No movement") and once["rate"].startswith("Unknown")

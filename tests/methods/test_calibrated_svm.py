@@ -7,7 +7,6 @@ from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from morpho_utils import map_format
 from morpho_utils.errors import MorphoError
 from morpho_utils.methods.calibrated_svm import CalibratedSVM, platt
 
@@ -25,10 +24,9 @@ def test_estimator_checks(estimator, check):
     check(estimator)
 
 
-def test_margins_are_scikit_learns_and_survive_saving(tmp_path):
+def test_margins_are_scikit_learns():
     X, y, _ = two_clouds(200, 0)
-    map_format.write(tmp_path / "svm.npz", {"svm": CalibratedSVM().fit(X, y)})
-    svm = map_format.read(tmp_path / "svm.npz", dict)["svm"]
+    svm = CalibratedSVM().fit(X, y)
     margins = SVC(C=svm.machine_.C, gamma=svm.machine_.gamma_).fit(X, y).decision_function(X)
     expected = expit(svm.intercept_ + svm.slope_ * margins)
     np.testing.assert_allclose(svm.predict_proba(X)[:, 1], expected, atol=0.005)

@@ -36,7 +36,13 @@ def misfit(a, b):
     return procrustes(a, b)[2]
 
 
-@parametrize_with_checks(MAPS)
+EXEMPT = dict.fromkeys(
+    ("check_transformer_general", "check_transformer_data_not_an_array"),
+    "fit_transform gives the layout, and transform places rows among their neighbours",
+)
+
+
+@parametrize_with_checks(MAPS, expected_failed_checks=lambda _: EXEMPT)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -47,7 +53,7 @@ def test_a_row_lands_in_one_place_and_the_state_is_plain(estimator):
     alone = np.vstack([fitted.transform(row[None]) for row in NEW[:10]])
     np.testing.assert_allclose(alone, fitted.transform(NEW[::-1])[::-1][:10], atol=1e-9)
     state = [value for name, value in vars(fitted).items() if name.endswith("_")]
-    assert {type(value) for value in state} <= {np.ndarray, int, float, list}
+    assert {type(value) for value in state} <= {np.ndarray, int, float, list, type(None)}
 
 
 @pytest.mark.parametrize("estimator", [MAPS[0], MAPS[2], MAPS[3]], ids=lambda e: type(e).__name__)

@@ -26,6 +26,15 @@ def test_few_rows_give_scikit_learns_answer(sizes, balanced):
     )
 
 
+@pytest.mark.parametrize("n_features", [2, 6])
+@pytest.mark.parametrize("sharpness", [10, 100, 1000])
+def test_a_narrow_kernel_keeps_the_rows_that_it_answers_from(n_features, sharpness):
+    X, y = blobs([2000, 800, 200], n_features)
+    ours = KernelSVM(sharpness=sharpness, max_rows=1200).fit(X, y)
+    exact = SVC(gamma=sharpness / (n_features * X.var())).fit(X, y)
+    assert np.mean(ours.predict(X) == exact.predict(X)) > 0.98
+
+
 @pytest.mark.parametrize(("n_features", "agreement"), [(2, 0.98), (6, 0.95)])
 def test_many_rows_are_summarised_with_little_change(n_features, agreement):
     X, y = blobs([2000, 800, 200], n_features)

@@ -14,7 +14,13 @@ ROWS = SEVERITY[:, None] + RNG.normal(size=(400, 40))
 X, NEW, Y = ROWS[:300], ROWS[300:], SEVERITY[:300] > 0.3
 
 
-@parametrize_with_checks([LLEMap(n_neighbors=5)])
+EXEMPT = dict.fromkeys(
+    ("check_transformer_general", "check_transformer_data_not_an_array"),
+    "fit_transform gives the layout, and transform places rows among their neighbours",
+)
+
+
+@parametrize_with_checks([LLEMap(n_neighbors=5)], expected_failed_checks=lambda _: EXEMPT)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +8,7 @@ from sklearn.decomposition import PCA
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
 
+from morpho_utils.methods import LLEMap, TSNEMap, umap_map
 from morpho_utils.methods.neighbors import (
     EXACT_ROWS,
     RangeCheck,
@@ -29,7 +31,15 @@ def fitted():
     return UMAPMap().fit(X, AGE, groups=PEOPLE)
 
 
-@parametrize_with_checks([UMAPMap(n_epochs=20), PCAMap()])
+LAID_OUT = "fit_transform gives the layout, and transform places rows among their neighbours"
+
+
+def exemptions(estimator):
+    checks = ("check_transformer_general", "check_transformer_data_not_an_array")
+    return {} if isinstance(estimator, PCAMap) else dict.fromkeys(checks, LAID_OUT)
+
+
+@parametrize_with_checks([UMAPMap(n_epochs=20), PCAMap()], expected_failed_checks=exemptions)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -66,17 +76,23 @@ def test_the_map_lies_on_its_principal_axes_with_age_to_the_right(sign):
     assert sign * np.corrcoef(embedding[:, 0], AGE)[0, 1] > 0.9
 
 
-def test_the_layout_does_not_depend_on_the_number_of_threads():
-    import numba
+def test_the_layout_does_not_depend_on_the_number_of_threads(monkeypatch):
+    rows, used, layouts = np.random.default_rng(1).normal(size=(4500, 6)), [], []
+    fit_umap, set_threads = umap_map.fit_umap, numba.set_num_threads
+    monkeypatch.setattr(numba, "set_num_threads", lambda n: used.append(n) or set_threads(n))
+    for n_jobs in (1, 2):
+        used.clear()
+        monkeypatch.setattr(
+            umap_map, "fit_umap", lambda X, n=n_jobs, **o: fit_umap(X, **o | {"n_jobs": n})
+        )
+        layouts.append(UMAPMap(n_epochs=30).fit(rows).embedding_)
+        assert used[0] == min(n_jobs, numba.config.NUMBA_NUM_THREADS)
+    np.testing.assert_array_equal(*layouts)
 
-    rows = np.random.default_rng(1).normal(size=(4500, 6))
-    many = UMAPMap(n_epochs=30).fit(rows).embedding_
-    before = numba.get_num_threads()
-    numba.set_num_threads(1)
-    try:
-        np.testing.assert_array_equal(UMAPMap(n_epochs=30).fit(rows).embedding_, many)
-    finally:
-        numba.set_num_threads(before)
+
+def test_fit_transform_is_the_layout():
+    for estimator in (UMAPMap(n_epochs=20), LLEMap(), TSNEMap(n_iter=20)):
+        np.testing.assert_array_equal(estimator.fit_transform(X), estimator.embedding_)
 
 
 def test_the_papers_optimiser_gives_another_layout_with_the_same_axis(fitted):

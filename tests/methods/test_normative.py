@@ -77,3 +77,34 @@ def test_few_controls_are_shrunk():
 def test_too_few_people():
     with pytest.raises(MorphoError, match="at least 10 people"):
         NormativeScores(FEATURES).fit(people(5, "a", (20, 90)))
+
+
+def test_a_misspelt_column_or_covariate_is_refused():
+    table = people(50, "a", (20, 90))
+    with pytest.raises(MorphoError, match="no column 'f1x'"):
+        NormativeScores(["f0", "f1x"]).fit(table)
+    with pytest.raises(MorphoError, match="no column 'f0'"):
+        NormativeScores(FEATURES).fit(table).transform(table.drop(columns="f0"))
+    with pytest.raises(MorphoError, match="no covariate 'sight'"):
+        NormativeScores(FEATURES, covariates=["sight"]).fit(table)
+
+
+def test_the_spread_follows_age():
+    def sample(seed):
+        table = people(1500, "a", (20, 90), noise=0, seed=seed)
+        noise = np.random.default_rng(seed).normal(size=(1500, 20))
+        return table.assign(**(table[FEATURES] + noise * (table[["age"]].to_numpy() + 40) / 1000))
+
+    new = sample(1)
+    z = NormativeScores(FEATURES, covariates=("age", "sex")).fit(sample(0)).z_scores(new)
+    for band in (new["age"] < 35, new["age"] > 75):
+        assert (np.abs(z[band]) > 2).mean() == pytest.approx(0.0455, abs=0.012)
+
+
+def test_any_column_can_be_a_covariate():
+    table = people(300, "a", (20, 90)).assign(genes=["e2", "e3", "e4"] * 100, school=range(300))
+    table["f0"] += table["genes"].map({"e2": 0, "e3": 1, "e4": -2}) + table["school"] / 100
+    design = pd.get_dummies(table[["genes", "school"]], drop_first=True)
+    residuals = table["f0"] - LinearRegression().fit(design, table["f0"]).predict(design)
+    z = NormativeScores(["f0"], covariates=["genes", "school"]).fit_transform(table)[:, 0]
+    np.testing.assert_allclose(z, residuals / residuals.std(ddof=4), atol=1e-8)

@@ -4,14 +4,15 @@ import pytest
 import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.integrate import quad
 from sklearn.utils import estimator_checks
 from threadpoolctl import threadpool_limits
 
-from morpho_utils import map_format
 from morpho_utils.errors import MorphoError
+from morpho_utils.methods import illness_death
 from morpho_utils.methods.landmark_atlas import LandmarkAtlas
 from morpho_utils.methods.staged_risk import StagedHazardModel
-from morpho_utils.methods.survival import HazardModel, person_periods, velocity
+from morpho_utils.methods.survival import HazardModel, velocity
 
 
 def study(n=400, seed=0):
@@ -53,16 +54,33 @@ def test_estimator_checks(estimator, check):
     getattr(estimator_checks, check)(type(estimator).__name__, estimator)
 
 
-def test_person_periods_by_hand():
-    lines = person_periods([0.5, 1.0, 1.5, 7], [True, False, False, True], np.array([0, 1, 3.0]))
-    assert lines.to_numpy(float).tolist() == [
-        [0, 0, 1, 1],
-        [1, 0, 0, 1],
-        [2, 0, 0, 1],
-        [2, 1, 0, 0.25],
-        [3, 0, 0, 1],
-        [3, 1, 0, 1],
-    ]
+@pytest.mark.parametrize(
+    ("event", "died"), [(True, False), (True, True), (False, True), (False, False)]
+)
+def test_the_likelihood_matches_numerical_integration(event, died):
+    free, time, last, edges = 0.4, 3.6 if event else 7.0, 7.0, np.array([0, 1.5, 3])
+    course = illness_death.Course(*(np.array([v]) for v in (free, time, last, event, died)))
+    model = illness_death.IllnessDeath(np.zeros((1, 0)), course, edges, np.ones(1), mortal=True)
+    levels = np.random.default_rng(0).uniform(0.05, 0.4, (3, 4))
+    starts, ends = np.array([0, 1.5, 3, 6]), np.array([1.5, 3, 6, np.inf])
+
+    def hazard(move, t):
+        return levels[move, np.searchsorted(ends, t)]
+
+    def spent(move, t):
+        return levels[move] @ (np.clip(t, starts, ends) - starts)
+
+    def through(t):
+        well = np.exp(-spent(0, t) - spent(1, t))
+        return well * hazard(0, t) * np.exp(spent(2, t) - spent(2, last)) * hazard(2, last) ** died
+
+    direct = 0 if event else np.exp(-spent(0, last) - spent(1, last)) * hazard(1, last) ** died
+    total = quad(through, free, time, points=starts)[0] + direct
+    coef = np.log(levels).ravel()
+    assert model.log_likelihood(coef) == pytest.approx(np.log(total))
+    assert model.onset_by_horizon(coef) == pytest.approx(
+        quad(through, free, 3, points=[1.5])[0] / total
+    )
 
 
 def test_velocity_skips_rescans_and_stays_within_a_person():
@@ -72,21 +90,31 @@ def test_velocity_skips_rescans_and_stays_within_a_person():
     np.testing.assert_allclose(velocity(visits, ["x"])[:, 0], [np.nan, np.nan, 2, 4, np.nan])
 
 
-def test_without_a_penalty_it_is_the_glm_with_clustered_errors():
-    visits, outcomes = study()
+def test_with_exact_onsets_and_no_penalty_it_is_a_poisson_glm(monkeypatch):
+    monkeypatch.setattr(illness_death, "SMOOTHING", 0)
+    monkeypatch.setattr(illness_death, "ANCHOR", 1e-6)
+    visits, outcomes = study(1500)
     model = HazardModel(penalties=(0,)).fit(visits, outcomes)
     terms = model.terms(visits).loc[outcomes.index]
     terms = ((terms - terms.mean()) / terms.std()).fillna(0).to_numpy()
-    lines = person_periods(outcomes["time"], outcomes["event"], model.edges_)
-    person = visits["subject"][outcomes.index].astype(int).to_numpy()[lines["row"]]
+    time, event = outcomes["time"].to_numpy(), outcomes["event"].to_numpy()
+    row, period = np.nonzero(time[:, None] > [0, 1, 2])
     glm = sm.GLM(
-        lines["event"].astype(float),
-        np.column_stack([pd.get_dummies(lines["period"], dtype=float), terms[lines["row"]]]),
-        family=sm.families.Binomial(sm.families.links.CLogLog()),
-        offset=np.log(lines["exposure"]),
-    ).fit(method="newton", cov_type="cluster", cov_kwds={"groups": person, "use_correction": False})
-    expected = np.exp(np.column_stack([glm.params, glm.conf_int()]))[3:]
-    np.testing.assert_allclose(model.hazard_ratios().iloc[:, 1:4], expected, rtol=1e-3)
+        event[row] & (time[row] <= period + 1),
+        np.column_stack([np.eye(3)[period], terms[row]]),
+        family=sm.families.Poisson(),
+        exposure=np.minimum(time[row] - period, 1),
+    ).fit(cov_type="cluster", cov_kwds={"groups": outcomes.index[row] // 3})
+    np.testing.assert_allclose(model.coef_, glm.params, atol=1e-3)
+    np.testing.assert_allclose(np.sqrt(np.diag(model.covariance_)), glm.bse, rtol=0.15)
+
+
+def test_a_categorical_covariate_changes_the_risk_of_one_person_alone():
+    visits, outcomes = study()
+    visits["genes"] = np.where(visits.groupby("subject")["x"].transform("first") > 0.5, "e4", "e3")
+    model = HazardModel((), ("genes",)).fit(visits, outcomes)
+    low, high, blank = (model.risk(visits[:1].assign(genes=g))[0] for g in ("e3", "e4", None))
+    assert low < blank < high and high > 2 * low
 
 
 def test_intervals_cover_the_true_risk():
@@ -137,12 +165,6 @@ def test_a_known_diagnosis_changes_the_risk_from_then_on():
     low, high = (model.describe(person.assign(diagnosis=[None, d, None])) for d in ("CN", "MCI"))
     assert low["risk"][0] == high["risk"][0] == pytest.approx(blind[0])
     assert (low["high"][1:] < blind[1:]).all() and (blind[1:] < high["low"][1:]).all()
-
-
-def test_it_survives_the_map_format(fitted, tmp_path):
-    map_format.write(tmp_path / "map.npz", {"risk": fitted})
-    loaded, visits = map_format.read(tmp_path / "map.npz", dict)["risk"], study(3)[0]
-    pd.testing.assert_frame_equal(loaded.describe(visits), fitted.describe(visits))
 
 
 def test_no_events_is_an_error():

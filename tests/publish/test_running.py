@@ -3,12 +3,13 @@
 import json
 import subprocess
 import sys
+from itertools import permutations
 
 import pandas as pd
 import pytest
 
 from morpho_utils import MorphoError
-from morpho_utils.publish import parameters, sweep
+from morpho_utils.publish import folders, parameters, sweep
 from morpho_utils.publish.execute import run_notebook
 
 SOURCE = """# %% [markdown]
@@ -16,6 +17,7 @@ SOURCE = """# %% [markdown]
 
 # %% tags=["parameters"]
 size = 3  # A number (0 to 9).
+cohort = "simulated"  # Not read.
 
 # %% [markdown] report="Dividing"
 # Now divide.
@@ -67,13 +69,37 @@ def test_someone_elses_folder_is_refused(tiny):
         run_notebook("tiny", {}, tiny)
 
 
-def test_a_shareable_run_does_not_replace_a_private_one(tiny):
-    (tiny.parent / "tiny.py").write_text(SOURCE.replace('"private": False', '"private": True'))
-    run_notebook("tiny", {}, tiny / "run-1")
-    with pytest.raises(MorphoError, match="holds a private run"):
-        run_notebook("tiny", {}, tiny / "run-1", shareable=True)
-    with pytest.raises(MorphoError, match="holds private runs"):
-        sweep.sweep("tiny", {}, {"size": [1]}, tiny, shareable=True)
+def become(tiny, kind):
+    (tiny.parent / "tiny.py").write_text(SOURCE.replace(f'"{kind}": False', f'"{kind}": True'))
+    return {"shareable": kind == "shareable"}
+
+
+@pytest.mark.parametrize(
+    ("held", "coming"), list(permutations(["shareable", "private", "public"], 2))
+)
+def test_a_folder_is_of_one_kind(tiny, held, coming):
+    given = {kind: {"cohort": "mine.csv"} if kind == "private" else {} for kind in (held, coming)}
+    run_notebook("tiny", given[held], tiny / "run-1", **become(tiny, held))
+    options, before = become(tiny, coming), contents(tiny)
+    with pytest.raises(MorphoError, match=f"holds a {held} run"):
+        run_notebook("tiny", given[coming], tiny / "run-1", **options)
+    with pytest.raises(MorphoError, match=f"holds a {held} run"):
+        sweep.sweep("tiny", given[coming], {"size": [1]}, tiny, **options)
+    assert contents(tiny) == before
+
+
+def test_a_folder_has_one_writer(tiny):
+    with folders.writing_to(tiny):
+        done = morpho("run", "new_site", "--out", tiny)
+    assert done.returncode == 1 and "Another run is writing" in done.stderr
+
+
+def test_what_a_killed_sweep_left_is_removed(tiny):
+    for folder in (tiny / ".run-abc", tiny / "run-0123456789" / ".run-def"):
+        folder.mkdir(parents=True)
+        (folder / "positions.csv").write_text("SECRET")
+    sweep.sweep("tiny", {}, {"size": [1]}, tiny, **become(tiny, "shareable"))
+    assert not [path for path, text in contents(tiny).items() if b"SECRET" in text]
 
 
 def test_a_sweep_resumes_and_gathers_one_table(tiny):

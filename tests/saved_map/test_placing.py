@@ -8,13 +8,19 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from morpho_utils import MorphoError, load_cohort, load_map, map_format, saved_map
+from morpho_utils import MorphoError, load_cohort, load_map
 from morpho_utils.data.regions import thickness_features
 from morpho_utils.data.selection import one_person
 from morpho_utils.data.simulate import simulate
-from morpho_utils.default_map import default_map
+from morpho_utils.methods import UMAPMap
+from morpho_utils.saved_map import files, frozen, schema
+from morpho_utils.studies import person_report
 
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[1] / "stored"
+
+
+def default_map(cohort):
+    return person_report.default_map.__wrapped__(cohort, UMAPMap())
 
 
 @pytest.fixture(scope="module")
@@ -40,12 +46,30 @@ def test_a_loaded_map_gives_identical_results(saved, cohort, tmp_path):
     assert again["risk"].notna().mean() > 0.5
 
 
-@pytest.mark.parametrize("path", sorted(STORED.glob("*.npz")), ids=lambda path: path.stem)
-def test_version_1_files_keep_opening(path):
+@pytest.mark.parametrize(
+    "path", sorted(STORED.rglob("*.npz")), ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
+def test_stored_files_keep_opening(path):
     """These files must never be regenerated: they stand for what users have saved."""
     found = load_map(path).place(load_cohort(STORED / "people.csv"))
     expected = pd.read_csv(path.with_suffix(".csv")).drop(columns="subject")
     np.testing.assert_allclose(found[expected.columns].astype(float), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("*.npz")), ids=lambda path: path.stem)
+def test_a_version_1_file_saves_whole_as_version_2(path, tmp_path):
+    old, people = load_map(path), load_cohort(STORED / "people.csv")
+    old.save(tmp_path / "map.npz")
+    document = np.load(tmp_path / "map.npz")["document"].tobytes().decode()
+    assert '"version": 2' in document and "umap_map" not in document
+    pd.testing.assert_frame_equal(load_map(tmp_path / "map.npz").place(people), old.place(people))
+    assert repr(old.embedding) and "lives that long" not in old.about["meaning"]
+
+
+def test_the_format_declares_all_that_a_part_learns(saved):
+    declared = {kind: set(state) for kind, state in schema.PARTS.values()}
+    for part in (saved.sites, *saved.prepare, saved.embedding, saved.range_check, saved.risk):
+        assert set(vars(part)) == declared[type(part)]
 
 
 def test_placing_imports_neither_umap_nor_numba():
@@ -133,7 +157,7 @@ def document(path, **content):
 def test_bad_files_get_a_clear_error(saved, tmp_path):
     path = tmp_path / "map.npz"
     saved.save(path)
-    whole, ours = path.read_bytes(), {"format": map_format.FORMAT, "version": 1}
+    whole, ours = path.read_bytes(), {"format": files.FORMAT, "version": 1}
     intruder = {"dict": [["a", {"estimator": ["umap_map.BaseEstimator", {"dict": []}]}]]}
     for spoil, message in [
         (lambda: path.write_bytes(whole[: len(whole) // 2]), "truncated"),
@@ -142,7 +166,7 @@ def test_bad_files_get_a_clear_error(saved, tmp_path):
         (lambda: np.savez(path, document=np.array([{}], dtype=object)), "not a Morpho map"),
         (lambda: document(path, **ours, parts=intruder), "not a Morpho map"),
         (lambda: document(path, **ours, parts={"dict": []}), "not a Morpho map"),
-        (lambda: document(path, **ours | {"version": 2}), "newer Morpho"),
+        (lambda: document(path, **ours | {"version": 3}), "newer Morpho"),
         (path.unlink, "no file"),
     ]:
         spoil()
@@ -151,7 +175,7 @@ def test_bad_files_get_a_clear_error(saved, tmp_path):
 
 
 def test_a_sample_of_a_large_cohort_gives_much_the_same_noise(saved, cohort, monkeypatch):
-    monkeypatch.setattr(saved_map, "SURVEYED_VISITS", len(saved.range_check.rows_) // 2)
+    monkeypatch.setattr(frozen, "SURVEYED_VISITS", len(saved.range_check.rows_) // 2)
     sampled = default_map(cohort)
     assert sampled.about["noise_source"] != saved.about["noise_source"]
     np.testing.assert_allclose(sampled.about["noise"], saved.about["noise"], rtol=0.3)

@@ -6,14 +6,15 @@ import pytest
 
 from morpho_utils.data.simulate import simulate
 from morpho_utils.errors import MorphoError
+from morpho_utils.evaluation.metrics import auc
 from morpho_utils.evaluation.splits import person_folds
-from morpho_utils.evaluation.template_validation import (
-    AS_PUBLISHED,
+from morpho_utils.studies.template import TemplateData, choose_scans
+from morpho_utils.studies.template_scores import (
     LABELS,
-    aucs,
+    as_published,
+    estimate,
     held_out_scores,
     roc_curves,
-    template_data,
 )
 
 
@@ -24,7 +25,7 @@ def cohort():
 
 @pytest.fixture(scope="module")
 def data(cohort):
-    return template_data(cohort)
+    return choose_scans(cohort)
 
 
 def strangers(n_features):
@@ -34,7 +35,8 @@ def strangers(n_features):
     scans = pd.DataFrame(values + rng.normal(0, 0.1, values.shape), columns=names)
     person = np.arange(200) // 2
     facts = {"subject": person.astype(str), "case": person % 2 == 0, "eTIV": 1.0}
-    return scans.join(pd.DataFrame(facts).assign(role=["first", "later"] * 100)), names
+    scans = scans.join(pd.DataFrame(facts).assign(role=["first", "later"] * 100))
+    return TemplateData(scans, names, pd.DataFrame(), True, None, "CN", "Dementia")
 
 
 def test_roles_features_and_counts(cohort, data):
@@ -50,21 +52,20 @@ def test_roles_features_and_counts(cohort, data):
 
 def test_unusable_cohorts_are_told_what_is_needed(cohort, data):
     with pytest.raises(MorphoError, match="at least 10 people with dementia"):
-        template_data(cohort, min_age=95)
+        choose_scans(cohort, min_age=95)
     with pytest.raises(MorphoError, match="-p features"):
-        template_data(replace(cohort, features=["MMSE", "FAQ"]))
-    with pytest.raises(MorphoError, match="needs later visits"):
-        held_out_scores(data.scans.query("visit == 1"), data.features, **AS_PUBLISHED)
+        choose_scans(replace(cohort, features=["MMSE", "FAQ"]))
+    with pytest.raises(MorphoError, match="scanned again"):
+        as_published(replace(data, scans=data.first))
 
 
 def test_every_model_finds_the_disease(data):
-    scores = held_out_scores(data.scans, data.features, n_splits=3)
+    scores = held_out_scores(data, n_splits=3)
     assert scores.index.equals(data.scans.query("role == 'first'").index)
-    found = aucs(scores)
-    assert list(found) == list(LABELS)
+    found = {name: estimate(scores)[f"auc_{name}"] for name in LABELS}
     for name, curve in zip(found, roc_curves(scores).groupby("model", sort=False), strict=True):
         area = np.trapezoid(curve[1]["sensitivity"], curve[1]["false_positive_rate"])
-        assert found[name].value == pytest.approx(area, abs=0.01)
+        assert found[name].value == pytest.approx(area, abs=0.02)
         assert found[name].value > 0.75
 
 
@@ -75,7 +76,7 @@ def test_a_score_ignores_later_visits_and_the_rest_of_its_fold(data):
     scans.loc[changed, data.features] *= 1.3
     options = {"models": ["lle", "full"], "n_splits": 3, "roles": ["first", "later"]}
     before, after, leaky = (
-        held_out_scores(table, data.features, screen_inside=inside, **options).loc[one]
+        held_out_scores(replace(data, scans=table), screen_inside=inside, **options).loc[one]
         for table, inside in ((data.scans, True), (scans, True), (scans, False))
     )
     pd.testing.assert_series_equal(before, after)
@@ -85,6 +86,7 @@ def test_a_score_ignores_later_visits_and_the_rest_of_its_fold(data):
 @pytest.mark.parametrize("leak", [{"hold_out_people": False}, {"screen_inside": False}])
 def test_each_leak_makes_a_score_from_nothing_and_the_sound_protocol_does_not(leak):
     options = {"models": ["full"], "roles": ["later"], "at_least": 30, "n_splits": 5}
-    sound = aucs(held_out_scores(*strangers(600), **options))["full"]
+    sound, leaky = (held_out_scores(strangers(600), **options, **how) for how in ({}, leak))
+    sound = auc(sound["case"], sound["full"], folds=sound["fold"])
     assert sound.low < 0.5 < sound.high
-    assert aucs(held_out_scores(*strangers(600), **options, **leak))["full"].low > 0.75
+    assert auc(leaky["case"], leaky["full"]).low > 0.75

@@ -3,17 +3,20 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from morpho_utils.evaluation.records_ladder import MAX_VISITS, records_ladder, some_people
 from threadpoolctl import threadpool_limits
 
 from morpho_utils.data.cohort import DIAGNOSIS, Cohort
 from morpho_utils.data.selection import map_features
 from morpho_utils.data.simulate import simulate
 from morpho_utils.errors import MorphoError
-from morpho_utils.evaluation import follow_up, forecast, forecast_scores, ladders
+from morpho_utils.evaluation import follow_up
+from morpho_utils.evaluation.forecast_scores import Scores
+from morpho_utils.methods import VisitMap
 from morpho_utils.methods.normative import NormativeScores
 from morpho_utils.methods.survival import HazardModel
 from morpho_utils.methods.umap_map import UMAPMap
+from morpho_utils.studies import forecast, ladders, own_map, paths, rivals
+from morpho_utils.studies.ladders import MAX_VISITS, records_ladder, some_people
 
 UMAP = UMAPMap(n_epochs=20)
 
@@ -24,22 +27,15 @@ def one_thread():
         yield
 
 
-def prepare(cohort):
-    features = map_features(cohort)
-    flow = follow_up.measured_visits(cohort, features)
-    visits = flow.visits
-    return (
-        visits,
-        follow_up.landmarks(cohort, flow, end_stage="Dementia", horizon_years=3),
-        NormativeScores(features),
-    )
+def pipeline(cohort):
+    return VisitMap(NormativeScores(map_features(cohort)), UMAP)
 
 
 def forecasts(cohort, fold):
-    visits, outcomes, norms = prepare(cohort)
-    maps = forecast.fold_maps(visits, fold, norms, UMAP)
-    models = forecast.rivals(maps[0], HazardModel(), forecast.AtlasForecast())
-    return forecast.cross_validate(models, maps, outcomes)
+    question = forecast.ask(cohort)
+    maps = forecast.fold_maps(pipeline(cohort), question.visits, fold)
+    models = rivals.rivals(maps[0], question.hazard_model(), rivals.AtlasForecast())
+    return forecast.held_out_risks(models, maps, question.landmarks)
 
 
 @pytest.fixture(scope="module")
@@ -83,19 +79,18 @@ def test_landmarks_by_hand():
 
 
 def test_no_person_or_site_is_on_both_sides(cohort):
-    visits, landmarks, _ = prepare(cohort)
-    outcomes = landmarks[landmarks["scored"]]
-    by_person = forecast.folds_of_people(visits, "Dementia")
-    by_site = forecast.folds_of_sites(visits, outcomes)
+    question = forecast.ask(cohort)
+    visits, by_person, by_site = question.visits, question.fold, forecast.folds_of_sites(question)
     for fold, unit in [(by_person, "subject"), (by_site, "subject"), (by_site, "site")]:
         assert fold.nunique() == 5
         assert fold.groupby(visits[unit]).nunique().max() == 1
-    assert forecast.folds_of_sites(visits.assign(site="one"), outcomes) is None
+    with pytest.raises(MorphoError, match="too few sites"):
+        forecast.folds_of_sites(replace(question, visits=visits.assign(site="one")))
 
 
 def test_a_later_visit_changes_no_earlier_forecast(cohort):
     """Through the whole pipeline, for every model. Nor does it change a fold-mate's forecast."""
-    fold = forecast.folds_of_people(prepare(cohort)[0], "Dementia") % 2
+    fold = forecast.ask(cohort).fold % 2
     table = cohort.table.copy()
     tested = table["subject"].isin(table["subject"][fold.index[fold == 0]])
     later = tested & (table["years"] > 1.5)
@@ -125,7 +120,7 @@ def null_auc(seed, model, n=120):
     )
     outcomes = follow_up.weigh(outcomes[outcomes["time"] > 0], 3)
     maps = [visits.assign(held_out=fold == number) for number in range(5)]
-    return forecast_scores.auc(outcomes, forecast.cross_validate({"m": model}, maps, outcomes)["m"])
+    return Scores(outcomes, forecast.held_out_risks({"m": model}, maps, outcomes)["m"]).auc()
 
 
 def test_intervals_cover_a_half_in_null_cohorts():
@@ -135,13 +130,36 @@ def test_intervals_cover_a_half_in_null_cohorts():
 
 
 def climb_atlas(cohort):
-    norms = NormativeScores(map_features(cohort))
-    models = HazardModel(), forecast.AtlasForecast()
-    return ladders.atlas_ladder(cohort, norms, UMAP, *models, start_stage="MCI")
+    question = forecast.ask(cohort, start_stage="MCI")
+    return ladders.atlas_ladder(question, pipeline(cohort), rivals.AtlasForecast())
 
 
 def climb_template(cohort):
-    return ladders.template_ladder(cohort, end_stage="Dementia")
+    return ladders.template_ladder(forecast.ask(cohort, end_stage="Dementia"))
+
+
+def test_the_first_step_of_a_ladder_is_the_papers_own_study(cohort):
+    people = paths.choose_people(cohort, map_features(cohort))
+    own = VisitMap(paths.norms_for(cohort, people.features), UMAPMap(n_neighbors=16))
+    trial = paths.choose_and_test(own_map.fit(people, own)[1], people.lengths)
+    assert climb_atlas(cohort)["value"][0] == trial.test_auc.value
+
+
+def test_one_scan_and_later_clinic_visits_are_enough_for_a_forecast(cohort):
+    table = cohort.table.copy()
+    later = table["subject"].duplicated() | (table["diagnosis"] == "Dementia")
+    table.loc[later, map_features(cohort)] = np.nan
+    clinic = replace(cohort, table=table)
+    question = forecast.ask(clinic)
+    assert question.answerable
+    assert (
+        Scores(question.outcomes, forecasts(clinic, question.fold)["Map and diagnosis"]).auc().low
+        > 0.6
+    )
+    people = paths.choose_people(clinic, question.features)
+    assert people.chosen.followed and not people.chosen.longitudinal
+    last = table.groupby("subject")["diagnosis"].last()[people.role.index]
+    assert people.chosen.converter.tolist() == (last == "Dementia").tolist()
 
 
 @pytest.mark.parametrize("climb", [climb_atlas, climb_template, records_ladder])
@@ -158,7 +176,7 @@ def test_sound_steps_sit_at_chance_without_signal(climb):
 def test_one_scan_each_gets_only_the_ladder_that_it_supports(cohort):
     first = ~cohort.table["subject"].duplicated()
     once = replace(cohort, table=cohort.table[first], details=cohort.details[first])
-    assert not follow_up.can_forecast(prepare(once)[1])
+    assert not forecast.ask(once).answerable
     for climb in (climb_atlas, records_ladder):
         with pytest.raises(MorphoError):
             climb(once)

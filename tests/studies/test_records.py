@@ -1,8 +1,9 @@
 import numpy as np
 
-from morpho_utils.evaluation.map_comparison import fit_maps, map_quality
+from morpho_utils.evaluation.fidelity import map_quality
 from morpho_utils.methods.anchored import AnchoredIsomap, AnchoredMDS
 from morpho_utils.methods.spectral import SpectralMap
+from morpho_utils.studies.records import fit_maps
 
 X = np.random.default_rng(0).uniform(size=(200, 2))
 

@@ -1,6 +1,6 @@
 import pytest
 
-from morpho_utils.evaluation.scorecard import scorecard, verdict
+from morpho_utils.studies.scorecard import scorecard, verdict
 
 RESULT = {"value": 0.7, "low": 0.6, "high": 0.8, "people": 100}
 

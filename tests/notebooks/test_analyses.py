@@ -1,20 +1,22 @@
-"""Run every lesson whole, on a user's file where it takes one."""
+"""Run every analysis whole, with each cell twice, on a user's file where it takes one."""
 
 import json
 import os
-from copy import deepcopy
+import subprocess
+import sys
 
+import jupytext
 import pandas as pd
 import pytest
 from nbformat.v4 import new_code_cell
 
 from morpho_utils import load_cohort, load_map
+from morpho_utils.paths import NOTEBOOKS
 from morpho_utils.publish import renderings
-from morpho_utils.publish.book import planned_pages
 from morpho_utils.publish.execute import run_notebook
 from morpho_utils.publish.parameters import parameters_of
 
-LESSONS = [page.notebook for page in planned_pages() if not page.parameters]
+ANALYSES = sorted({path.stem for path in NOTEBOOKS.glob("*.py")} - {"replication", "new_site"})
 PROMISED = {
     "nomis_reference_embedding": {"r_age_axis0", "test_auc"},
     "adni_space_embedding": {"test_auc"},
@@ -28,43 +30,38 @@ PROMISED = {
 }
 
 
-def with_attempts(notebook):
-    """Before each solution, put a student's blank and a copy of the check that may fail."""
-    student = {cell.id: cell for cell in renderings.student_copy(notebook).cells}
+def twice(notebook):
     cells = []
-    for number, cell in enumerate(notebook.cells):
-        if "solution" in renderings.tags(cell) and cell.cell_type == "code":
-            check = next(c for c in notebook.cells[number:] if "check" in renderings.tags(c))
-            attempt = f"{student[cell.id].source}\n{check.source}"
-            source = (
-                f"try:\n    exec({attempt!r})\nexcept AssertionError as e:\n    display(str(e))"
-            )
-            cells.append(new_code_cell(source, metadata={"tags": ["attempt"]}))
-        cells.append(cell)
-    notebook = deepcopy(notebook)
+    for cell in notebook.cells:
+        again = (
+            cell.cell_type == "code"
+            and "Run(" not in cell.source
+            and "parameters" not in renderings.tags(cell)
+        )
+        cells += [cell, new_code_cell(cell.source)] if again else [cell]
     notebook.cells = cells
     return notebook
 
 
-@pytest.mark.parametrize("name", LESSONS)
-def test_a_lesson_runs_and_its_checks_tell_solutions_from_blanks(
-    name, planted, tmp_path, monkeypatch
-):
-    probed = with_attempts(renderings.lesson(name))
-    monkeypatch.setattr(renderings, "lesson", lambda _: probed)
+@pytest.mark.parametrize("name", ANALYSES)
+def test_less_is_folded_than_shown(name):
+    lines = {True: 0, False: 0}
+    for cell in renderings.analysis(name).cells:
+        if cell.cell_type == "code":
+            lines["plot" in renderings.tags(cell)] += len(cell.source.splitlines())
+    assert lines[True] < lines[False]
+
+
+@pytest.mark.parametrize("name", ANALYSES)
+def test_an_analysis_runs(name, planted, tmp_path, monkeypatch):
+    doubled = twice(renderings.analysis(name))
+    monkeypatch.setattr(renderings, "analysis", lambda _: doubled)
     given = {key: value for key, value in planted[0].items() if key in parameters_of(name)}
     out = tmp_path / "out"
-    summary = run_notebook(name, given, out, lesson=True)
+    summary = run_notebook(name, given, out)
 
     cells = json.loads((out / "notebook.ipynb").read_text())["cells"]
-    tagged = [(cell["metadata"].get("tags", []), cell.get("outputs", [])) for cell in cells]
-    attempts = [outputs[-1] for tags, outputs in tagged if "attempt" in tags]
-    checks = [outputs[-1] for tags, outputs in tagged if "check" in tags]
-    assert len(attempts) == len(checks) >= 3
-    assert all("Replace the ..." in str(attempt["data"]) for attempt in attempts)
-    assert all("Correct" in str(check["data"]) for check in checks)
-    assert not [o for _, outputs in tagged for o in outputs if o.get("name") == "stderr"]
-
+    assert not [o for cell in cells for o in cell.get("outputs", []) if o.get("name") == "stderr"]
     for key in PROMISED.get(name, ()):
         one = summary["results"][key]
         assert one["low"] <= one["value"] <= one["high"] and one["people"] > 5
@@ -76,6 +73,38 @@ def test_a_lesson_runs_and_its_checks_tell_solutions_from_blanks(
     if name in PROMISED:
         positions = load_map(out / "map.npz").place(load_cohort(given["cohort"]))
         assert positions["x"].std() > 0 and positions["out_of_range"].mean() < 0.1
+        assert len(pd.read_csv(out / "tables" / "positions.csv")) > 100
+
+
+def test_methods_name_the_steps_that_ran_and_no_others(planted, tmp_path):
+    visits = pd.read_csv(planted[0]["cohort"]).drop_duplicates("subject")
+    visits.to_csv(tmp_path / "once.csv", index=False)
+    given = {"cohort": str(tmp_path / "once.csv"), "sweep_step": 49, "n_repeats": 1, "n_seeds": 2}
+    run_notebook("adni_space_embedding", given, tmp_path / "out")
+    text = (tmp_path / "out" / "methods.md").read_text()
+    assert "mixed model" not in text
+    assert all(words in text for words in ("offsets", "sex, head size", "reference, simulated-ref"))
+
+
+def test_under_bare_papermill_old_pages_go_and_ids_stay_text(tmp_path):
+    jupytext.write(jupytext.read(NOTEBOOKS / "person_report.py"), tmp_path / "in.ipynb")
+    stored = NOTEBOOKS.parent / "tests" / "stored"
+    people = pd.read_csv(stored / "people.csv")
+
+    def pages(names, *more):
+        known = dict(zip(people["subject"].unique(), names, strict=False))
+        people.assign(subject=people["subject"].map(known)).dropna().to_csv(
+            tmp_path / "a.csv", index=False
+        )
+        given = ["-p", "map", stored / "lle_template.npz", "-p", "cohort", "a.csv", *more]
+        command = [sys.executable, "-m", "papermill", "in.ipynb", "out.ipynb", *given]
+        done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+        found = tmp_path.glob("morpho-results/person_report/people/person-*")
+        return done.stderr if done.returncode else sorted(path.name[7:-14] for path in found)
+
+    assert "fits the IDs" in pages(["101", "1_01"], "-p", "subject", "1_01")
+    assert pages(["a", "b"]) == ["a", "b"]
+    assert pages(["1_01", "102"], "-p", "subject", "1_01") == ["1-01"]
 
 
 def test_peoples_pages_keep_hostile_ids_as_text(planted, tmp_path, visit):

@@ -1,0 +1,248 @@
+"""A map of change: how far along a person is, and how fast they are moving."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import ndtri
+from scipy.stats import skew
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from morpho_utils.data.diagnoses import MIN_PER_GROUP
+from morpho_utils.data.weights import within_fair_share
+from morpho_utils.errors import MorphoError
+from morpho_utils.methods import change
+from morpho_utils.methods.covariates import as_terms, learn_levels
+from morpho_utils.methods.survival import Z
+
+MIN_FOLLOWED = 20
+SKEWED = 0.75
+STRAIGHT = 0.5  # the share of a skewed scale that stays as it was, the rest being ranks
+# Ridge penalties, from how large each effect can plausibly be against the noise of one visit.
+SLOPE_RIDGE, BEND_RIDGE, VISIT_RIDGE = 10.0, 2e4, 30.0
+PENALTIES = 10.0 ** np.arange(-3, 3.1, 0.5)
+
+
+def is_followed(visits: pd.DataFrame) -> bool:
+    """Say whether enough people were measured over six months or more to learn how they change."""
+    years = visits.groupby("subject")["years"]
+    return bool((years.max() - years.min() >= 0.5).sum() >= MIN_FOLLOWED)
+
+
+def _knots(values: np.ndarray) -> np.ndarray:
+    """Pair values with standard scores, (2, n_knots), to straighten a scale with a floor or ceiling."""
+    values = values[np.isfinite(values)]
+    mean, sd = values.mean(), values.std() or 1.0
+    raw = np.unique(np.quantile(values, np.linspace(0, 1, 41), method="nearest"))
+    if len(raw) < 3 or abs(skew(values)) < SKEWED:
+        return np.array([[mean - 1e3 * sd, mean + 1e3 * sd], [-1e3, 1e3]])
+    ranked = np.sort(values)
+    rank = (np.searchsorted(ranked, raw, "left") + np.searchsorted(ranked, raw, "right")) / 2
+    scores = (1 - STRAIGHT) * ndtri(rank / len(values)) + STRAIGHT * (raw - mean) / sd
+    return np.array([raw, scores / np.interp(values, raw, scores).std()])
+
+
+def _acquisition(visits: pd.DataFrame) -> np.ndarray:
+    """Give what shifts one scan without being the brain: image quality, and field strength."""
+    holes, tesla = visits.reindex(columns=["surface_holes", "field_strength"]).to_numpy(float).T
+    return np.column_stack([np.log1p(holes), tesla])
+
+
+def _ridge_path(X: np.ndarray, y: np.ndarray, n_free: int) -> np.ndarray:
+    """Regress y on X under each of `PENALTIES`, which spare the first `n_free` columns."""
+    gram, penalty = X.T @ X / len(X), np.diag(np.arange(X.shape[1]) >= n_free) + 0.0
+    systems = gram + PENALTIES[:, None, None] * penalty + 1e-4 * np.eye(X.shape[1])
+    return np.linalg.solve(systems, (X.T @ y / len(X))[None, :, None])[..., 0]
+
+
+class ProgressionModel(BaseEstimator):
+    """Learn the directions in which people change, and give each visit a stage and a pace.
+
+    A mixed model gives everyone their own level in each measurement and their own pace along a few
+    shared directions. One weighted sum of the levels is the *stage*, in years of typical decline
+    beyond a typical unimpaired person of the same age. Its rate of change beyond normal ageing is
+    the *pace*: 0 is normal ageing, and 1 is the typical decline of the impaired.
+
+    Parameters
+    ----------
+    features : list of str
+    covariates : sequence of str
+        Columns that shift a person's level and mean change, besides age.
+    n_directions : int, optional
+        By default, those that stand above the noise: one to four.
+    n_steps : int
+        Of expectation-maximisation.
+
+    Attributes
+    ----------
+    loadings_ : array of shape (3, n_features, n_directions)
+        In standard scores: the level that goes with a pace, its change a year, and its bend.
+    weights_ : array of shape (n_features,)
+        Years of stage for each standard score.
+    declines_ : bool
+        Whether the impaired were seen to decline. If not, the units are no years of decline.
+    """
+
+    def __init__(
+        self,
+        features: Sequence[str],
+        *,
+        covariates: Sequence[str] = ("sex",),
+        n_directions: int | None = None,
+        n_steps: int = 12,
+    ) -> None:
+        self.features = features
+        self.covariates = covariates
+        self.n_directions = n_directions
+        self.n_steps = n_steps
+
+    @property
+    def _fit(self) -> change.Parameters:
+        check_is_fitted(self)
+        return change.Parameters(self.start_, self.trend_, self.loadings_, self.own_, self.noise_)
+
+    def _entry(self, visits: pd.DataFrame) -> pd.DataFrame:
+        """Give each row its person's age and covariates at their first visit."""
+        terms = as_terms(visits, ["age", *self.covariates], self.levels_)
+        return terms.groupby(visits["subject"].to_numpy()).transform("first", skipna=False)
+
+    def _panel(self, visits: pd.DataFrame, ahead: float = 0) -> change.Panel:
+        """Read visits or, with `ahead`, what is known in advance of visits so many years later."""
+        person = pd.factorize(visits["subject"])[0]
+        t = (visits["years"] - visits["years"].groupby(person).transform("first")).to_numpy() + ahead
+        terms = np.nan_to_num((self._entry(visits)[self.terms_].to_numpy() - self.mean_) / self.sd_)
+        start = np.column_stack([np.ones(len(t)), terms])
+        # Beyond the follow-up that was seen, the curve goes on straight.
+        curve = t**2 - np.maximum(t - self.span_, 0) ** 2
+        trend = np.column_stack([start * t[:, None], curve, t > 0, np.nan_to_num(_acquisition(visits) - self.usual_scan_) * self.varies_])
+        values = visits[list(self.features)].to_numpy(float).T
+        y = np.column_stack([np.interp(one, *knots) for one, knots in zip(values, self.knots_, strict=True)])
+        return change.Panel(person, y, start, trend, np.column_stack([start[:, 0], t, curve]))
+
+    def fit(self, visits: pd.DataFrame, y: ArrayLike | None = None) -> Self:
+        """Fit on visits, sorted by person and time, with `subject`, `years`, `age` and the columns.
+
+        `y` says how ill each row's person is or soon will be: zero if unimpaired, and missing if
+        unknown. It only chooses how the levels are summed into one stage. Without it, the stage
+        follows the mean change.
+        """
+        if not is_followed(visits):
+            raise MorphoError(f"Learning change needs {MIN_FOLLOWED} people followed for six months.")
+        fair = within_fair_share(visits["subject"])
+        severity = np.full(len(visits), np.nan) if y is None else np.asarray(y, dtype=float)
+        visits, severity = visits[fair], severity[fair]
+        self.levels_ = learn_levels(visits, self.covariates)
+        entry = self._entry(visits)[~visits["subject"].duplicated()]
+        entry = entry.loc[:, (entry.std() > 0) & (entry.notna().mean() >= 0.5)]
+        self.terms_, self.mean_, self.sd_ = list(entry), entry.mean().to_numpy(), entry.std().to_numpy()
+        self.knots_ = [_knots(visits[name].to_numpy(float)) for name in self.features]
+        years = visits.groupby("subject")["years"]
+        self.span_ = float((years.max() - years.min()).quantile(0.95))
+        scans = pd.DataFrame(_acquisition(visits))
+        self.usual_scan_, self.varies_ = scans.mean().to_numpy(), (scans.std() > 0).to_numpy()
+        panel = self._panel(visits)
+        ridge = np.r_[0, [SLOPE_RIDGE] * len(self.terms_), BEND_RIDGE, *[VISIT_RIDGE] * 3] + 1e-6
+        self.start_, self.trend_, self.loadings_, self.own_, self.noise_ = change.estimate(
+            panel, ridge, (SLOPE_RIDGE, BEND_RIDGE), n_directions=self.n_directions, n_steps=self.n_steps
+        )
+        self._fit_stage(panel, severity)
+        return self
+
+    def _state(self, panel: change.Panel, post: change.Posterior) -> tuple[np.ndarray, ...]:
+        """Give each row's departure in level, its rate of change, and that rate's loadings."""
+        bending = 2 * np.minimum(panel.clock[:, 1], self.span_)
+        rates = self._fit.at(np.column_stack([0 * bending, panel.clock[:, 0], bending]))
+        n = len(self.start_)  # the trend's later terms, such as practice, are no part of a person
+        usual = panel.start @ self.trend_[:n] + bending[:, None] * self.trend_[n]
+        pace = post.pace[..., None]
+        level = post.level + (post.H @ pace)[..., 0] + panel.trend[:, : n + 1] @ self.trend_[: n + 1]
+        return level, usual + (rates @ pace)[..., 0], rates
+
+    def _norms(self, panel: change.Panel) -> np.ndarray:
+        """Give what a normal stage and pace depend on: the covariates, age at entry, and time."""
+        return np.column_stack([panel.start, panel.clock[:, 1]])
+
+    def _fit_stage(self, panel: change.Panel, severity: np.ndarray) -> None:
+        """Choose the weighted sum of levels that is the stage, and its zero and its unit."""
+        states = [self._state(b, change.Posterior(self._fit, b, so_far=True))[:2] for b in panel.blocks()]
+        level, rate = (np.vstack(parts) for parts in zip(*states, strict=True))
+        person, norms = panel.person, self._norms(panel)
+        ill, well = severity > 0, severity == 0
+        if min(len(set(person[side])) for side in (ill, well)) >= MIN_PER_GROUP:
+            weights = self._weights_for(level, severity, norms, person)
+        else:
+            weights = np.linalg.solve(self.own_ + self.noise_, rate.mean(axis=0))
+            ill, well = np.ones((2, len(person)), bool)
+        self.normal_ = np.linalg.lstsq(norms[well], np.stack([level @ weights, rate @ weights], 1)[well])[0]
+        excess = rate @ weights - (0 if well.all() else norms @ self.normal_[:, 1])
+        by_person = pd.Series(excess[ill]).groupby(person[ill]).last()
+        self.declines_ = bool(by_person.mean() > max(2 * by_person.sem(), 0.01 * np.std(level @ weights)))
+        unit = by_person.mean() if self.declines_ else np.std(level @ weights) or 1.0
+        self.weights_, self.normal_ = weights / unit, self.normal_ / unit
+
+    def _weights_for(
+        self, level: np.ndarray, severity: np.ndarray, norms: np.ndarray, person: np.ndarray
+    ) -> np.ndarray:
+        """Regress severity on the levels: freely along the directions of change, and otherwise under
+        a ridge penalty that five folds of people choose."""
+        along = np.linalg.solve(self.own_ + self.noise_, self.loadings_[1])
+        basis = np.hstack([along / (level @ along).std(axis=0), np.eye(len(along))])
+        known = np.isfinite(severity)
+        X, y, fold = np.hstack([norms, level @ basis])[known], severity[known], person[known] % 5
+        n_free, errors = norms.shape[1] + along.shape[1], np.zeros(len(PENALTIES))
+        for held in (fold == number for number in np.unique(fold)):
+            errors += ((_ridge_path(X[~held], y[~held], n_free) @ X[held].T - y[held]) ** 2).sum(axis=1)
+        return basis @ _ridge_path(X, y, n_free)[errors.argmin(), norms.shape[1] :]
+
+    def describe(self, visits: pd.DataFrame) -> pd.DataFrame:
+        """Place each visit, from that person's visits up to it and from nobody else's.
+
+        Returns
+        -------
+        DataFrame
+            On the index of `visits`: `stage`, `pace`, their standard deviations `stage_sd` and
+            `pace_sd`, and their `correlation`.
+        """
+        parts, w = [], self.weights_
+        for panel in self._panel(visits).blocks():
+            post = change.Posterior(self._fit, panel, so_far=True)
+            level, rate, rates = self._state(panel, post)
+            place = np.column_stack([level @ w, rate @ w]) - self._norms(panel) @ self.normal_
+            by_pace = np.stack([w @ (post.H - post.drag), w @ rates], axis=1)
+            covariance = by_pace @ post.pace_covariance @ by_pace.mT
+            covariance[:, 0, 0] += (post.level_covariance @ w @ w)[post.group]
+            sd = np.sqrt(covariance[:, [0, 1], [0, 1]]) + 1e-12
+            parts.append(np.column_stack([place, sd, covariance[:, 0, 1] / sd.prod(axis=1)]))
+        columns = ["stage", "pace", "stage_sd", "pace_sd", "correlation"]
+        return pd.DataFrame(np.vstack(parts), visits.index, columns)
+
+    def forecast(self, visits: pd.DataFrame, years_ahead: ArrayLike) -> np.ndarray:
+        """Forecast what will be measured, some years after each visit, from the visits up to it.
+
+        `years_ahead` is one number, or one for each visit.
+
+        Returns
+        -------
+        array of shape (3, n_visits, n_features)
+            The expected value, and the ends of its 95% interval, in the features' own units.
+        """
+        parts, fit = [], self._fit
+        later, done = self._panel(visits, np.asarray(years_ahead, dtype=float)), 0
+        for panel in self._panel(visits).blocks():
+            then = change.Panel(*(part[done : done + len(panel.y)] for part in later))
+            post, H, done = change.Posterior(fit, panel, so_far=True), fit.at(then.clock), done + len(panel.y)
+            mean = fit.mean(then) + post.level + (H @ post.pace[..., None])[..., 0]
+            variance = (((H - post.drag) @ post.pace_covariance) * (H - post.drag)).sum(axis=2)
+            variance += np.diagonal(post.level_covariance + fit.noise, axis1=1, axis2=2)[post.group]
+            parts.append(np.stack([mean, np.sqrt(variance)]))
+        mean, sd = np.concatenate(parts, axis=1)
+        nodes, weights = np.polynomial.hermite_e.hermegauss(15)
+        found = np.empty((3, *mean.shape))
+        for column, knots in enumerate(self.knots_):
+            scores = mean[:, column] + sd[:, column] * np.r_[-Z, Z, nodes][:, None]
+            values = np.interp(scores, *knots[::-1])
+            found[:, :, column] = [weights @ values[2:] / weights.sum(), *values[:2]]
+        return found
