@@ -126,7 +126,7 @@ cohorts:
       - file: oasis1/freesurfer_volumes.csv
         features: ["* VOLUME"]
         # This file's demographic columns belong to other people, and three volumes are blank or 0.
-        ignore: [ID, Subject, Age, "*choroid-plexus*", WM-hypointensities VOLUME]
+        ignore: [ID, Subject, Age, M/F, "*choroid-plexus*", WM-hypointensities VOLUME]
         columns:
           subject: {from: ASEG, pattern: '^(OAS1_\d+)'}
           visit: {from: ASEG, pattern: '_(MR\d)'}
@@ -147,6 +147,7 @@ cohorts:
     tables:
       - file: oasis2/visits.csv
         features: [MMSE, nWBV]
+        ignore: [Group]  # says who converted later
         columns:
           years: {from: MR Delay, unit: days}
           sex: M/F

@@ -1,5 +1,7 @@
 """`morpho data`: list, fetch, check and simulate cohorts."""
 
+import io
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,6 +20,8 @@ app = typer.Typer(help="List, fetch, check and simulate cohorts.", no_args_is_he
 
 def _say(text: object = "", style: str | None = None) -> None:
     """Print without markup, so that square brackets in a user's file stay text."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal can show every letter
+        sys.stdout.reconfigure(errors="replace")
     Console(markup=False, highlight=False, emoji=False).print(text, style=style)
 
 
@@ -88,12 +92,21 @@ def check(
     atlas: Annotated[
         str | None, typer.Option(help="Desikan (the default) or DKT, where there are both.")
     ] = None,
+    write: Annotated[
+        Path | None, typer.Option(help="Draft a YAML file that describes the tables, to correct.")
+    ] = None,
 ) -> None:
     """Show what Morpho reads from your files, what it leaves out, and what it can run."""
     from morpho_utils.data import checks
     from morpho_utils.data.load import load_cohort
     from morpho_utils.evaluation.support import supported_notebooks
 
+    if write:
+        from morpho_utils.data.readers.draft import write_draft
+
+        write_draft(Path(cohort).expanduser(), write)
+        _say(f"Wrote {write}. Correct it, then run: morpho data check {write}")
+        return
     data = load_cohort(cohort, qc=qc, atlas=atlas)  # type: ignore[arg-type]
     _section(f"What was read: {data.name} ({data.kind})", checks.overview(data))
     for note in data.notes:
@@ -101,7 +114,11 @@ def check(
     _section("Table 1: count (share) or mean (SD)", checks.table_one(data))
 
     followed = checks.follow_up(data).pivot(index="diagnosis", columns="year", values="people")
-    followed = followed.filter(checks.GROUPS, axis=0).filter([1, 2, 3, 5, 10]).add_suffix(" y")
+    followed = (
+        followed.filter([*data.stages, checks.UNDIAGNOSED], axis=0)
+        .filter([1, 2, 3, 5, 10])
+        .add_suffix(" y")
+    )
     if followed.size:
         _section("People followed for at least", followed.reset_index())
     missing = checks.missingness(data).pivot(

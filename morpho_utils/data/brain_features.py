@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from morpho_utils.data.names import MEASURES, MIDLINE
-from morpho_utils.data.regions import DESIKAN, cortical_names
+from morpho_utils.data.regions import DESIKAN, DESTRIEUX, cortical_names
 
 _CORTICAL = {name for m in MEASURES for name in cortical_names((*DESIKAN, "unknown"), m)}
 _SEGMENT = re.compile(r"(Left|Right)-(?!WhiteSurfArea).+|5th-Ventricle|Optic-Chiasm")
@@ -40,7 +40,11 @@ def brain_features(features: Sequence[str]) -> list[str]:
     >>> brain_features(["Left-Hippocampus", "Hippocampus", "nWBV", "MMSE", "eTIV"])
     ['Left-Hippocampus', 'nWBV']
     """
-    regional = [name for name in features if name in _CORTICAL or _is_segment(name)]
+    regional = [
+        name
+        for name in features
+        if name in _CORTICAL or _is_segment(name) or DESTRIEUX.fullmatch(name)
+    ]
     return [
         name
         for name in features

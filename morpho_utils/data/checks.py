@@ -3,13 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from morpho_utils.data.cohort import STAGES, Cohort
+from morpho_utils.data.cohort import Cohort
 from morpho_utils.data.ledger import some
 from morpho_utils.data.names import STRUCTURES
 from morpho_utils.data.regions import CORTICAL, thickness_features
 
 UNDIAGNOSED = "Unknown"
-GROUPS = (*STAGES, UNDIAGNOSED)
 TABLE_ONE = {  # feature: its label, and what to multiply it by
     "PTEDUCAT": ("Education, years", 1),
     "MMSE": ("MMSE", 1),
@@ -23,12 +22,13 @@ RANGES = {
     **dict.fromkeys(("MMSE", "MOCA", "FAQ"), (0.0, 30.0)),
     **dict.fromkeys(("Left-Hippocampus", "Right-Hippocampus"), (800.0, 7500.0)),
     **{"CDRSB": (0, 18), "ADAS11": (0, 70), "ADAS13": (0, 85), "APOE4": (0, 2)},
-    **{"PTEDUCAT": (0, 30), "age": (18, 110), "eTIV": (8e5, 2.5e6)},
+    **{"PTEDUCAT": (0, 30), "age": (0, 110), "eTIV": (8e5, 2.5e6)},
 }
 BATTERIES = ("Ecog", "RAVLT", "mPACC", "ADAS")
 THICKNESS_MM = (0.3, 7.0)
 MISSING_CODES = (-9999, -999, -99)
 OUTLIER_SPREADS = 6
+GROWN_AT = 12  # before this age, a small brain is no fault
 
 
 def overview(cohort: Cohort) -> pd.DataFrame:
@@ -42,6 +42,7 @@ def overview(cohort: Cohort) -> pd.DataFrame:
         "Visits with a diagnosis": f"{table['diagnosis'].count():,}",
         "Sites": f"{table['site'].nunique():,}",
         "Measurements": f"{len(cohort.features):,}",
+        **({"Covariates": some(cohort.covariates, 20)} if cohort.covariates else {}),
         "Cortical thickness": thickness if regions else "none",
         "Measured by": cohort.software or "not stated",
         "Rows left out": f"{len(cohort.excluded):,}",
@@ -50,7 +51,7 @@ def overview(cohort: Cohort) -> pd.DataFrame:
 
 
 def _labelled(diagnosis: pd.Series) -> pd.Series:
-    return diagnosis.cat.set_categories(GROUPS).fillna(UNDIAGNOSED)
+    return diagnosis.cat.add_categories(UNDIAGNOSED).fillna(UNDIAGNOSED)
 
 
 def _first_diagnosis(cohort: Cohort) -> pd.Series:
@@ -70,7 +71,7 @@ def characteristics(cohort: Cohort) -> pd.DataFrame:
     for group, rows in [*groups, ("All", visits)] if len(groups) > 1 else groups:
         first, last = rows.groupby("subject").first(), rows.groupby("subject").last()
         traits = {
-            "People": first["sex"].notna(),
+            "People": first["age"].notna(),
             "Women": first["sex"] == "F",
             "Worse at last diagnosis": last["diagnosis"] > first["diagnosis"],
             "Better at last diagnosis": last["diagnosis"] < first["diagnosis"],
@@ -94,7 +95,7 @@ def table_one(cohort: Cohort) -> pd.DataFrame:
         size = rows["people"].iloc[0]
         table[group] = {"People": f"{size:,}", "Visits": f"{visits[group]:,}"}
         for _, name, people, mean, sd in rows.iloc[1:].itertuples(index=False):
-            trait = f"{people:,} ({people / size:.0%})" if people else "–"
+            trait = f"{people:,} ({people / size:.0%})" if people else "0"
             measure = f"{mean:,.1f} ({sd:,.1f})".removesuffix(" (nan)")
             table[group][name] = trait if np.isnan(mean) else measure
     return pd.DataFrame(table).rename_axis("By first diagnosis").reset_index()
@@ -181,7 +182,9 @@ def suspect_values(cohort: Cohort) -> pd.DataFrame:
     regions = thickness_features(cohort.features)
     limits = RANGES | dict.fromkeys(regions, (-15, 15) if cohort.normalised else THICKNESS_MM)
     low, high = pd.DataFrame(limits).reindex(columns=values.columns).to_numpy()
-    implausible = (values < low) | (values > high) | values.isin(MISSING_CODES)
+    small = values < low
+    small.loc[values["age"] < GROWN_AT, values.columns.intersection(STRUCTURES)] = False
+    implausible = small | (values > high) | values.isin(MISSING_CODES)
 
     sizes = values[[n for n in cohort.features if CORTICAL.fullmatch(n) or n in STRUCTURES]]
     sizes = sizes if cohort.normalised else np.log(sizes.where(sizes > 0))

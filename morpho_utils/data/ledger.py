@@ -16,6 +16,8 @@ class Ledger:
     notes: list[str] = field(default_factory=list)
     hashes: dict[str, str] = field(default_factory=dict)
     left_out: list[tuple[str, int | None, str, str]] = field(default_factory=list)
+    asked_for: set[str] = field(default_factory=set)  # columns that a YAML file names as features
+    set_aside: list[str] = field(default_factory=list)
 
     def drop(self, rows: pd.DataFrame, unwanted: pd.Series, reason: str) -> pd.DataFrame:
         """Return `rows` without the unwanted ones, recording each of those with the reason."""
@@ -37,6 +39,11 @@ class Ledger:
         """The rows left out so far."""
         table = pd.DataFrame(self.left_out, columns=["source", "row", "id", "reason"])
         return table.astype({"source": "str", "row": "Int64", "id": "str", "reason": "str"})
+
+
+def place(row: pd.Series) -> str:
+    """Say where a row came from."""
+    return f"{row['_source']}, row {row['_row']:.0f}" if pd.notna(row["_row"]) else row["_source"]
 
 
 def some(names: object, limit: int = 6) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from morpho_utils.errors import MorphoError, suggest
 from morpho_utils.paths import MANIFEST
@@ -13,6 +13,7 @@ from morpho_utils.paths import MANIFEST
 QC = Literal["drop-failed", "pass-only", "keep-all"]
 Atlas = Literal["Desikan", "DKT"]
 DateOrder = Literal["day-first", "month-first"]
+UNDECIDED = "?"  # what a draft leaves for its user to fill in
 
 
 class Form(BaseModel):
@@ -25,6 +26,7 @@ class Column(Form):
     """Where one column comes from. The steps apply in the order listed."""
 
     source: str | None = Field(None, alias="from")
+    missing: list[str] = []
     pattern: str | None = None  # keep the first bracketed group; leave out rows that do not match
     labels: dict[str, str] = {}
     default: str | None = None  # for blank cells, or for every row if there is no source
@@ -39,6 +41,7 @@ class Table(Form):
     """How to read one file. Whatever is not described is recognised by name."""
 
     file: str
+    sheet: str | None = None
     columns: dict[str, Annotated[Column, BeforeValidator(_spelt_out)]] = {}
     features: list[str] = ["*"]
     ignore: list[str] = []
@@ -57,6 +60,17 @@ class Description(Form):
     software: str | None = None
     leave_out: dict[str, str] = {}  # people, each with a reason
     keep: dict[Literal["diagnosis", "site", "sex", "visit"], list[str]] = {}
+    stages: list[str] = []
+    covariates: list[str] = []
+    features: list[str] = []  # measurements, whatever they look like
+
+    @field_validator("stages")
+    @classmethod
+    def _distinct(cls, stages: list[str]) -> list[str]:
+        names = {stage.strip().casefold() for stage in stages} - {"", "unknown", "all", "none"}
+        if len(names) < max(2, len(stages)):
+            raise ValueError("expected two or more different names, and not Unknown, All or None")
+        return [" ".join(stage.split()) for stage in stages]
 
 
 class File(Form):
@@ -121,4 +135,4 @@ def describe(content: Any) -> Description:
     if not place:
         raise MorphoError("Expected lines such as `path: my_folder` or `tables:`.")
     came = f", not {fault['input']!r}" if isinstance(fault["input"], str) else ""
-    raise MorphoError(f"{' > '.join(place)}: {fault['msg']}{came}.")
+    raise MorphoError(f"{' > '.join(place)}: {fault['msg'].removeprefix('Value error, ')}{came}.")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import product
 
 from morpho_utils.data.regions import DESIKAN, cortical_names
 
@@ -11,7 +12,12 @@ ROLES = {
     "scan": "scan_id fsid folder",
     "visit": "session session_id timepoint",
     "date": "visit_date scan_date exam_date",
+    "days": "",
+    "weeks": "",
+    "months": "",
     "years": "",
+    "birth_date": "",
+    "group": "",
     "age": "",
     "sex": "gender",
     "site": "",
@@ -19,9 +25,26 @@ ROLES = {
     "death_age": "age_at_death age_death",
     "death_date": "date_of_death dod",
 }
+# Headers that play a role only if no column above does, the likeliest first.
+FALLBACKS = {
+    "subject": "id rid subjid recordid ptid studyid personid subj eid",
+    "visit": "redcapeventname eventname viscode2 viscode visitid wave redcaprepeatinstance",
+    "date": "acqtime dateofvisit assessmentdate visdate mridate",
+    "days": "mrdelay day",
+    "weeks": "week",
+    "months": "month",
+    "age": "ageatvisit ageatscan visitage scanage ageyears ageinyears",
+    "birth_date": "dob dateofbirth birthday",
+    "sex": "mf male female",
+}
+CLOCKS = ("date", "days", "years", "weeks", "months")  # finest first
+ELAPSED = re.compile(
+    r"(days|weeks|months|years)(?:since|from|after)?(?:baseline|bl|first\w*|entry|enrol\w*)"
+    r"|(?:visit|study|time|elapsed)(?:in)?(day|week|month)s?"
+)
 BACKGROUND = ("baseline_group", "ethnicity", "race", "marital_status")
 TEXT_DETAILS = ("phase", "qc", "version", "stream", *BACKGROUND)
-DETAILS = ("date", "field_strength", "surface_holes", "death_age", *TEXT_DETAILS)
+DETAILS = ("date", "field_strength", "surface_holes", "death_age", "group", *TEXT_DETAILS)
 HOLES = ("lh_euler", "rh_euler", "lhSurfaceHoles", "rhSurfaceHoles")
 
 PAIRED = """Lateral-Ventricle Inf-Lat-Vent Cerebellum-White-Matter Cerebellum-Cortex Thalamus
@@ -44,6 +67,33 @@ CLINICAL = tuple(
     mPACCtrailsB""".split()  # noqa: SIM905
 )
 MEASURES = ("thickness", "thicknessstd", "volume", "area")
+# Other programs' names for FreeSurfer's measurements. {side} is Left or Right, {s} is L or R,
+# {h} is lh or rh, and {region} is each region of the cortex.
+ALIASES = {
+    "eTIV": "ICV IntraCranialVol EstimatedTotalIntraCranialVol total_intracranial",
+    "surface_holes": "SurfaceHoles",
+    "nWBV": "",
+    "{h}_{region}_thickness": "{side}.{region} {s}_{region}_thickavg",  # ANTs, ENIGMA
+    "{h}_{region}_area": "{s}_{region}_surfavg",
+    "{h}_{region}_volume": "ctx-{h}-{region}",  # SynthSeg
+    "{h}_{region}_thicknessstd": "",
+    "{h}_MeanThickness_thickness": "{s}Thickness",
+    "{h}_WhiteSurfArea_area": "{s}SurfArea",
+    "CerebralWhiteMatterVol": "CorticalWhiteMatterVol",  # before FreeSurfer 6
+    "{h}CerebralWhiteMatterVol": "{h}CorticalWhiteMatterVol",
+    "{side}-Thalamus": "{side}-Thalamus-Proper {s}thal",  # before FreeSurfer 7, ENIGMA
+    "{side}-Lateral-Ventricle": "{s}LatVent",
+    "{side}-Inf-Lat-Vent": "{side}_inferior_lateral_ventricle",
+    "{side}-Caudate": "{s}caud",
+    "{side}-Putamen": "{s}put",
+    "{side}-Pallidum": "{s}pal",
+    "{side}-Hippocampus": "{s}hippo",
+    "{side}-Amygdala": "{s}amyg",
+    "{side}-Accumbens-area": "{s}accumb",
+}
+BRAIN = re.compile(
+    r"[lr]h_|Left-|Right-|.*(Vol$|VolNotVent|hypointensities)|5th-Vent|Optic-Chi|sTIV$"
+)
 
 
 def plain(header: str) -> str:
@@ -54,18 +104,11 @@ def plain(header: str) -> str:
 def _spellings() -> dict[str, str]:
     known = {name: name for name in (*ROLES, *DETAILS, *HOLES, *STRUCTURES, *CLINICAL)}
     known |= {alias: role for role, aliases in ROLES.items() for alias in aliases.split()}
-    known |= dict.fromkeys(("ICV", "IntraCranialVol", "EstimatedTotalIntraCranialVol"), "eTIV")
-    known["SurfaceHoles"] = "surface_holes"
-    for short, side in (("lh", "Left"), ("rh", "Right"), ("", "")):
-        for spelling in ("Cortical", "Cerebral"):  # renamed in FreeSurfer 6
-            known[f"{short}{spelling}WhiteMatterVol"] = f"{short}CerebralWhiteMatterVol"
-        if not side:
-            continue
-        known[f"{side}-Thalamus-Proper"] = f"{side}-Thalamus"  # renamed in FreeSurfer 7
-        known[f"{short}_MeanThickness_thickness"] = f"{short}_MeanThickness_thickness"
-        for region in DESIKAN:
-            known[f"{side}.{region}"] = f"{short}_{region}_thickness"  # ANTs
-            known |= {f"{short}_{region}_{m}": f"{short}_{region}_{m}" for m in MEASURES}
+    for (h, side), region in product((("lh", "Left"), ("rh", "Right")), DESIKAN):
+        words = {"h": h, "side": side, "s": side[0], "region": region}
+        for name, aliases in ALIASES.items():
+            spellings = f"{name} {aliases}".format(**words).split()
+            known |= dict.fromkeys(spellings, spellings[0])
     return {plain(spelling): name for spelling, name in known.items()}
 
 
@@ -88,4 +131,18 @@ def standard_name(header: str) -> str:
     ('lh_parsorbitalis_thickness', 'subject')
     """
     header = header.removesuffix(" VOLUME")
-    return SPELLINGS.get(plain(header), header)
+    # R puts an X before a name that starts with a digit.
+    return SPELLINGS.get(re.sub(r"^x(?=\d)", "", plain(header)), header)
+
+
+def role_of(header: str) -> str:
+    """The standard name, or else the role that a header would play if no other column did."""
+    if found := ELAPSED.fullmatch(plain(header)):
+        return found[1] or f"{found[2]}s"
+    roles = (role for role, headers in FALLBACKS.items() if plain(header) in headers.split())
+    return next(roles, standard_name(header))
+
+
+def is_recognised(header: str) -> bool:
+    """Whether Morpho knows what a column holds from its name alone."""
+    return plain(standard_name(header)) in SPELLINGS or bool(BRAIN.match(header))

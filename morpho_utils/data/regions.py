@@ -14,6 +14,7 @@ DESIKAN = tuple(
 DKT = tuple(r for r in DESIKAN if r not in ("bankssts", "frontalpole", "temporalpole"))
 
 CORTICAL = re.compile(r"(?P<hemisphere>lh|rh)_(?P<region>[a-z]+)_(?P<measure>[a-z]+)")
+DESTRIEUX = re.compile(r"[lr]h_(G|S|Lat|Pole)[_&.].+_(thickness|volume|area)")
 
 
 def cortical_names(regions: Iterable[str], measure: str = "thickness") -> list[str]:

@@ -83,7 +83,7 @@ def test_the_newest_of_two_dated_copies_is_used(write, tmp_path):
     cohort = load_cohort(tmp_path)
     assert cohort.table.loc[3, "age"] == 80
     assert list(cohort.hashes) == ["ADNIMERGE_07Jan2026.csv"]
-    assert "ADNIMERGE_20Nov2023.csv: not used" in cohort.notes[0]
+    assert "ADNIMERGE_20Nov2023.csv: not used" in cohort.notes[1]
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def test_table_one_by_hand(small):
         "Age at first visit": "75.0 (7.1)",
         "Follow-up, years": "1.0 (1.4)",
         "Worse at last diagnosis": "1 (50%)",
-        "Better at last diagnosis": "–",
+        "Better at last diagnosis": "0",
         "Visits per person": "1.5 (0.7)",
         "MMSE": "29.0 (1.4)",
     }
@@ -85,5 +85,5 @@ def test_commands(write, tmp_path, monkeypatch):
     for folder in ("adni", "freesurfer", "nomis"):
         assert "person_report" in run("check", tmp_path / "out" / folder).output
     monkeypatch.setenv("MORPHO_DATA", str(tmp_path / "empty"))
-    assert run("list").output.count("not fetched") == 5
+    assert run("list").output.count("not fetched") == 6
     assert isinstance(run("fetch").exception, DataUnavailable)

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from morpho_utils import MorphoError, load_cohort
-from morpho_utils.data.readers import cells, sheets
+from morpho_utils.data.ledger import Ledger
+from morpho_utils.data.readers import cells, formats, sheets
 
 CLEAN = """subject,date,age,sex,site,diagnosis,MMSE,lh_entorhinal_thickness
 007,2019-03-04,71.5,F,Leeds,CN,29,3.412
@@ -43,6 +44,9 @@ AS_SAVED = {
     "month names": FRAME.to_csv(index=False, date_format="%d-%b-%Y"),
     "from R": FRAME.to_csv(na_rep="NA"),
     "reversed": FRAME.iloc[::-1, ::-1].to_csv(index=False),
+    "no-break spaces": CLEAN.replace(",Leeds", ",\xa0Leeds\xa0"),
+    "a comma ends each row": CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1),
+    "two exports in one": "\n".join([HEADER, ROWS[0], HEADER, *ROWS[1:]]),
     "a row twice": CLEAN + ROWS[0],
 }
 
@@ -66,7 +70,7 @@ def test_excel_and_parquet(write, tmp_path):
 def test_parquet_numbers_arrive_unchanged(tmp_path_factory, values):
     path = tmp_path_factory.mktemp("typed") / "a.parquet"
     pd.DataFrame({"subject": "a", "MMSE": values}).to_parquet(path)
-    np.testing.assert_array_equal(cells.numbers(sheets.read_sheet(path)["MMSE"]), values)
+    np.testing.assert_array_equal(cells.numbers(sheets.read_sheet(path, Ledger())["MMSE"]), values)
 
 
 @pytest.mark.parametrize("text", ["inf", "-Infinity", "-nan", "1e999", "0x1A", "1_000"])
@@ -123,7 +127,7 @@ def test_bytes_that_are_no_table(tmp_path, name):
 
 @pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_ROWS", "MAX_COLUMNS", "MAX_CELLS"])
 def test_limits(write, monkeypatch, limit):
-    monkeypatch.setattr(sheets, limit, 2)
+    monkeypatch.setattr(formats, limit, 2)
     with pytest.raises(MorphoError, match="the limit is 2"):
         load_cohort(write("a.csv", CLEAN))
 
@@ -148,10 +152,10 @@ def test_every_row_is_kept_or_counted(write):
 
 
 def test_outcomes_and_clocks_are_not_features(write):
-    text = "subject,age,sex,Group,CDR,converter,months,Study ID,CDRSB,grip\nA,70,F,1,1,1,0,4,5,30"
+    text = "subject,age,sex,Status,CDR,converter,time,Study ID,CDRSB,grip\nA,70,F,1,1,1,0,4,5,30"
     cohort = load_cohort(write("a.csv", text))
     assert cohort.features == ["CDRSB", "grip"]
-    assert "Not used: Group, CDR, converter, months, Study ID" in cohort.notes[0]
+    assert "Not used: Status, CDR, converter, time, Study ID" in cohort.notes[0]
 
 
 def test_a_baseline_age_on_every_row_is_moved_on(write):

@@ -10,8 +10,9 @@ import pandas as pd
 from morpho_utils.data.ledger import ORIGIN, Ledger, some
 from morpho_utils.data.manifest import QC
 from morpho_utils.data.names import BACKGROUND
-from morpho_utils.data.readers.adni_tables import KINDS, Download
-from morpho_utils.data.readers.assemble import DAYS_PER_YEAR, apply_qc
+from morpho_utils.data.readers.adni_tables import CSF, KINDS, Download
+from morpho_utils.data.readers.assemble import apply_qc
+from morpho_utils.data.readers.clocks import DAYS_PER_YEAR
 from morpho_utils.data.readers.join import pool, without_copies
 from morpho_utils.data.readers.sheets import naming
 from morpho_utils.errors import MorphoError
@@ -35,10 +36,14 @@ DATED = re.compile(
 def read_adni(downloads: list[Download], qc: QC, ledger: Ledger) -> pd.DataFrame:
     """Start from the visits with a diagnosis, then attach every other table to them."""
     tables: dict[str, list[pd.DataFrame]] = {kind: [] for kind in KINDS}
-    for download in _newest(downloads, ledger):
+    read = []
+    for download in _one_assay(_newest(downloads, ledger), ledger):
         with naming(download.source):
-            rows = download.read()
+            read.append((download, download.read()))
+    withdrawn = pd.concat([rows["subject"][rows.pop("_withdrawn")] for _, rows in read]).dropna()
+    for download, rows in read:
         ledger.notes.append(f"{download.source}: {len(rows):,} rows, read as {download.kind}.")
+        rows = ledger.drop(rows, rows["subject"].isin(withdrawn), "withdrawn by ADNI")
         tables[str(download.kind)].append(ledger.drop(rows, rows["subject"].isna(), "no ID"))
     facts = [*tables.pop("demographics"), *tables.pop("APOE genotypes")]
     if not any(tables.values()) or not any("sex" in t for t in (*tables["ADNIMERGE"], *facts)):
@@ -74,6 +79,16 @@ def _newest(downloads: list[Download], ledger: Ledger) -> list[Download]:
         ledger.notes.append(f"{downloads[position].source}: not used, as there is a newer copy.")
         del ledger.hashes[downloads[position].source]
     return [downloads[position] for position in names.index[~older]]
+
+
+def _one_assay(downloads: list[Download], ledger: Ledger) -> list[Download]:
+    """Assays differ in scale, so keep Elecsys's tables, or else the first other."""
+    assays = [download.source for download in downloads if download.kind == CSF]
+    kept = [source for source in assays if "ELECSYS" in source.upper()] or assays[:1]
+    for source in (source for source in assays if source not in kept):
+        ledger.notes.append(f"{source}: not used, as assays are never merged.")
+        del ledger.hashes[source]
+    return [d for d in downloads if d.kind != CSF or d.source in kept]
 
 
 def _attach(

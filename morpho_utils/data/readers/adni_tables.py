@@ -17,7 +17,8 @@ from morpho_utils.data.st_codes import ST_NAMES
 MISSING_CODES = ["-1", "-4", "-1.0", "-4.0"]
 # In these columns -1 and -4 are scores. Erasing them would make missingness a sign of dementia.
 SIGNED = ("mPACC", "RAVLT_learning", "RAVLT_forgetting", "RAVLT_perc_forgetting")
-DIAGNOSES = {"1": "CN", "2": "MCI", "3": "Dementia"} | LABELS["diagnosis"]
+# From the TEAM phase on, 10 means "not assessed".
+DIAGNOSES = {"1": "CN", "2": "MCI", "3": "Dementia", "10": ""} | LABELS["diagnosis"]
 CHANGES = dict(zip("179248356", ["CN"] * 3 + ["MCI"] * 3 + ["Dementia"] * 3, strict=True))
 SEXES = {"1": "M", "2": "F"} | LABELS["sex"]
 BACKGROUND = {  # ADNIMERGE's labels, in the order of PTDEMOG's codes
@@ -33,6 +34,9 @@ SCORES = {"MMSCORE": "MMSE", "TOTSCORE": "ADAS11", "TOTAL13": "ADAS13", "FAQTOTA
 SCORES |= {name: name for name in ("CDRSB", "MOCA", "LDELTOTAL", "TRABSCOR", "DIGITSCOR")}
 MEASURED = {*CLINICAL, *STRUCTURES}
 VERSIONS = {"X7": "7", "X6": "6.0", "X51": "5.1", "L51": "5.1", "X": "4.3", "L": "4.4"}
+WITHDRAWN = r"381_S_10\d{3}"  # ADNI has asked that these people's data not be used
+OTHER_ASSAYS = re.compile("FUJIREBIO|LUMIPULSE|PLASMA|EUROIMMUN|MESOSCALE|MSMS|C2N", re.I)
+AS_DOWNLOADED = "If that is how it was downloaded, blank these cells, and tell Morpho's authors."
 
 Columns = dict[str, pd.Series | str]
 
@@ -54,7 +58,7 @@ class Download:
 
     def text(self, *names: str) -> pd.Series:
         """The first of these columns that is filled in, row by row."""
-        found = [self.sheet[self.headers[plain(name)]] for name in names if self.has(name)]
+        found = [cells.as_text(self.sheet[self.headers[plain(n)]]) for n in names if self.has(n)]
         if not standard_name(names[0]).startswith(SIGNED):
             found = [column.mask(column.isin(MISSING_CODES)) for column in found]
         text = found[0] if found else pd.Series(None, self.sheet.index, "str", names[0])
@@ -73,7 +77,14 @@ class Download:
             return None
         if self.has("sex"):  # no ADNI table has this column, so it is a table of the user's own
             return None
-        return next((kind for kind, (marks, _) in KINDS.items() if self.has(*marks)), None)
+        if OTHER_ASSAYS.search(self.source):  # the same column names, on other scales
+            return None
+        if "ELECSYS" in self.source.upper() and self.has("ABETA42"):
+            return CSF
+        for kind, (marks, _) in KINDS.items():
+            if all(self.has(*names.split()) for names in marks):
+                return kind
+        return None
 
     def read(self) -> pd.DataFrame:
         """The table's rows, with the columns that all tables share and those of its kind."""
@@ -84,6 +95,7 @@ class Download:
             "subject": self.text("RID").str.replace(r"^0+|\.0$", "", regex=True),
             "visit": self.text("VISCODE2", "VISCODE").str.lower(),
             "date": cells.dates(self.text("EXAMDATE", "VISDATE"), self.order),
+            "_withdrawn": self.text("PTID").str.fullmatch(WITHDRAWN),
             "phase": self.text("COLPROT", "PHASE"),
             "site": self.text("PTID").str.extract(r"^(\d+)_S_")[0].fillna(self.text("SITE")),
         }
@@ -92,11 +104,11 @@ class Download:
 
 def _current(text: pd.Series, meanings: Mapping[str, str]) -> pd.Series:
     """Old files give transitions, such as `NL to MCI`: the last word is the present state."""
-    return cells.labels(text.str.replace(r".*( to |: )", "", regex=True), meanings)
+    return cells.labels(text.str.replace(r".*( to |: )", "", regex=True), meanings, AS_DOWNLOADED)
 
 
 def _background(table: Download) -> Columns:
-    columns: Columns = {"sex": cells.labels(table.text("PTGENDER"), SEXES)}
+    columns: Columns = {"sex": cells.labels(table.text("PTGENDER"), SEXES, AS_DOWNLOADED)}
     for name, (header, labels) in BACKGROUND.items():
         codes = {str(code): label for code, label in enumerate(labels.split(";"), start=1)}
         text = table.text(header).str.removesuffix(".0")
@@ -134,7 +146,7 @@ def _diagnoses(table: Download) -> Columns:
 
 
 def _scans(table: Download) -> Columns:
-    overall = cells.labels(table.text("OVERALLQC"), LABELS["qc"])
+    overall = cells.labels(table.text("OVERALLQC"), LABELS["qc"], AS_DOWNLOADED)
     regional = [header for header in table.sheet if header.upper().endswith("QC")]
     flawed = table.sheet[regional].isin(["Fail", "FAIL", "fail"]).any(axis="columns")
     named = re.search(f"UCSFFS({'|'.join(VERSIONS)})", table.source.upper())
@@ -194,13 +206,15 @@ def _csf(table: Download) -> Columns:
 
 
 PER_PERSON = ("PTDOB", "PTDOBYY", "GENOTYPE", "APGEN1")
-# Each kind of table: the columns that give it away, and its reader. The first match counts.
+CSF = "CSF assays"
+# Each kind of table: the columns that give it away (one from each group), and its reader.
+# The first match counts.
 KINDS: dict[str, tuple[tuple[str, ...], Callable[[Download], Columns]]] = {
-    "ADNIMERGE": (("DX", "DX_bl"), _adnimerge),
-    "diagnoses": (("DIAGNOSIS", "DXCHANGE", "DXCURREN"), _diagnoses),
-    "FreeSurfer measurements": (("ST10CV", "ST29SV", "ST24TA"), _scans),
-    "demographics": (("PTDOB", "PTDOBYY"), _demographics),
-    "APOE genotypes": (("GENOTYPE", "APGEN1"), _genotypes),
-    "CSF assays": (("ABETA42",), _csf),
-    "scores": ((*SCORES, "AVTOT1"), _scores),
+    "ADNIMERGE": (("DX DX_bl", "AGE", "PTGENDER"), _adnimerge),
+    "diagnoses": (("DIAGNOSIS DXCHANGE DXCURREN", "EXAMDATE VISDATE"), _diagnoses),
+    "FreeSurfer measurements": (("ST10CV ST29SV ST24TA",), _scans),
+    "demographics": (("PTDOB PTDOBYY", "PTGENDER"), _demographics),
+    "APOE genotypes": (("GENOTYPE APGEN1",), _genotypes),
+    CSF: (("ABETA42", "TAU", "PTAU"), _csf),
+    "scores": ((" ".join([*SCORES, "AVTOT1"]),), _scores),
 }

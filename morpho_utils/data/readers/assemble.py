@@ -2,31 +2,46 @@
 
 import pandas as pd
 
-from morpho_utils.data.cohort import COLUMNS, DIAGNOSIS, Cohort
+from morpho_utils.data.cohort import COLUMNS, STAGES, Cohort
 from morpho_utils.data.ledger import ORIGIN, Ledger, some
 from morpho_utils.data.manifest import QC, Description
-from morpho_utils.data.names import DETAILS, HOLES, ROLES, STRUCTURES, in_standard_order
-from morpho_utils.data.readers import deaths
-from morpho_utils.data.readers.join import pool
-from morpho_utils.data.regions import CORTICAL, DESIKAN, DKT, cortical_names, thickness_features
+from morpho_utils.data.names import (
+    DETAILS,
+    HOLES,
+    ROLES,
+    STRUCTURES,
+    in_standard_order,
+    plain,
+    standard_name,
+)
+from morpho_utils.data.readers import clocks, deaths, roles
+from morpho_utils.data.regions import (
+    CORTICAL,
+    DESIKAN,
+    DESTRIEUX,
+    DKT,
+    cortical_names,
+    thickness_features,
+)
 from morpho_utils.errors import MorphoError
 
-DAYS_PER_YEAR = 365.25
 
-
-def assemble(rows: pd.DataFrame, description: Description, ledger: Ledger) -> Cohort:
+def assemble(
+    rows: pd.DataFrame, description: Description, ledger: Ledger, *, check_clocks: bool = True
+) -> Cohort:
     """Turn joined rows into a restricted `Cohort`, with every decision in the ledger."""
     sources = some(list(ledger.hashes))
     for name in ("age", "sex"):
-        if name not in rows:
+        if name not in rows and not (name == "age" and {"birth_date", "date"} <= set(rows)):
             raise MorphoError(
                 f"{sources}: there is no {name!r} column. Add one, or name it under `columns` in "
-                "a YAML file."
+                "a YAML file, which `morpho data check --write study.yaml` drafts."
             )
     _check_ids(rows)
     rows = _with_holes(rows)
-    rows = deaths.on_every_row(rows)
-    rows = deaths.as_ages(_with_sex_and_age(_with_years(rows, ledger), ledger), ledger)
+    covariates = roles.find_covariates(rows, description.covariates, ledger)
+    rows = roles.with_lasting_facts(deaths.on_every_row(rows), covariates, ledger)
+    rows = deaths.as_ages(clocks.with_years_and_age(rows, ledger, check=check_clocks), ledger)
     rows = apply_qc(rows, description.qc, ledger)
     if rows.empty:
         reasons = some(ledger.excluded["reason"].unique())
@@ -34,7 +49,18 @@ def assemble(rows: pd.DataFrame, description: Description, ledger: Ledger) -> Co
     rows = rows.sort_values(["subject", "years"]).reset_index(drop=True)
     rows["years"] -= rows.groupby("subject")["years"].transform("first")
 
-    measured = rows.drop(columns=[*ORIGIN, *ROLES, *DETAILS], errors="ignore").astype(float).copy()
+    table = _visits(rows, description.stages or list(STAGES))
+    if unknown := table["subject"][table["sex"].isna()].nunique():
+        ledger.notes.append(f"Sex is not known as F or M for {unknown:,} of the people.")
+
+    measured = rows.drop(columns=[*ORIGIN, *ROLES, *DETAILS, *covariates], errors="ignore")
+    measured = measured.astype(float)
+    for name in description.features:
+        if plain(standard_name(name)) not in map(plain, measured):
+            raise MorphoError(f"`features` names {name!r}, which is no table's measurement.")
+    if "eTIV" in measured and 500 < measured["eTIV"].median() < 3000:
+        ledger.notes.append("eTIV is in cm³, and was converted to mm³.")
+        measured["eTIV"] *= 1000
     normalised = _holds_z_scores(measured, sources)
     if normalised:
         ledger.notes.append("The thicknesses are z-scores, and will not be normalised again.")
@@ -43,25 +69,26 @@ def assemble(rows: pd.DataFrame, description: Description, ledger: Ledger) -> Co
     if len(empty := measured.columns[measured.isna().all()]):
         ledger.notes.append(f"Empty, so not used: {some(empty)}.")
     measured = measured[in_standard_order(measured.columns.difference(empty))]
+    measured = roles.without_impostors(measured, table, ledger)
     if measured.columns.empty:
         raise MorphoError(
             f"{sources}: there are no measurements. Expected numeric columns; if they are in "
             "other files, give the folder that holds them all."
+            + (f" {ledger.notes[-1]}" if ledger.set_aside else "")
         )
 
     atlas = _atlas(list(measured), description.atlas, sources)
     if atlas and description.atlas not in (None, atlas):
         ledger.notes.append(f"There are no {description.atlas} regions, so {atlas}'s are used.")
 
-    table = rows.reindex(columns=COLUMNS).astype({"site": "str", "diagnosis": DIAGNOSIS})
-    site = table.groupby("subject")["site"].ffill().groupby(table["subject"]).bfill()
-    table["site"] = site.groupby(site.str.lower()).transform("first").fillna("unknown")
+    details = [name for name in DETAILS if name in rows and rows[name].notna().any()]
     return Cohort(
         name="your cohort",
         kind="restricted",
         table=pd.concat([table, measured], axis="columns").copy(),
         features=list(measured),
-        details=rows[[name for name in DETAILS if name in rows and rows[name].notna().any()]],
+        details=rows[list(dict.fromkeys([*details, *covariates]))],
+        covariates=covariates,
         atlas=atlas,
         software=description.software,
         normalised=normalised,
@@ -69,6 +96,15 @@ def assemble(rows: pd.DataFrame, description: Description, ledger: Ledger) -> Co
         notes=tuple(ledger.notes),
         hashes=ledger.hashes,
     )
+
+
+def _visits(rows: pd.DataFrame, stages: list[str]) -> pd.DataFrame:
+    table = rows.reindex(columns=COLUMNS).astype({"site": "str", "sex": "str"})
+    if others := sorted(set(table["diagnosis"].dropna()) - set(stages)):
+        raise MorphoError(f"`stages` lacks {some(others)}, which the tables hold.")
+    table["diagnosis"] = table["diagnosis"].astype(pd.CategoricalDtype(stages, ordered=True))
+    site = table.groupby("subject")["site"].ffill().groupby(table["subject"]).bfill()
+    return table.assign(site=site.groupby(site.str.lower()).transform("first").fillna("unknown"))
 
 
 def apply_qc(rows: pd.DataFrame, rule: QC, ledger: Ledger) -> pd.DataFrame:
@@ -110,51 +146,6 @@ def _with_holes(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.drop(columns=list(HOLES), errors="ignore").copy().assign(surface_holes=holes)
 
 
-def _with_years(rows: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
-    """Take time from the most complete of dates and years, or failing both from age."""
-    clocks = [name for name in ("date", "years") if name in rows and rows[name].notna().any()]
-    clock = max(clocks, key=lambda name: rows[name].count(), default="age")
-    time = rows[clock]
-    if clock == "date":
-        time = (time - time.groupby(rows["subject"]).transform("min")).dt.days / DAYS_PER_YEAR
-    alone = ~rows["subject"].duplicated(keep=False)
-    rows = rows.assign(years=time.mask(alone, 0.0))
-    rows = ledger.drop(rows, rows["years"].isna(), f"no {clock}")
-    if not alone.all():
-        ledger.notes.append(f"Time since the first visit comes from the {clock!r} column.")
-    span = rows.groupby("subject")["years"].agg(["min", "max"]).diff(axis="columns")["max"]
-    if (span > 80).any():
-        raise MorphoError(
-            f"{some(rows['_source'].unique())}: the visits of {span.idxmax()} span "
-            f"{span.max():,.0f} years. Check {clock!r}; for days or months, state the `unit` in "
-            "a YAML file."
-        )
-    merged = pool([rows], ["subject", "years"])
-    ledger.drop(rows, rows.duplicated(["subject", "years"]), "merged with a row of the same visit")
-    return merged
-
-
-def _with_sex_and_age(rows: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
-    """Fill gaps from the person's other visits. A baseline age on every row is moved on."""
-    people = rows.groupby("subject")
-    if (mixed := people["sex"].nunique() > 1).any():
-        raise MorphoError(
-            f"{some(rows['_source'].unique())}: column 'sex' changes between the visits of "
-            f"{some(mixed.index[mixed])}. Correct it, or check that the ID is not shared."
-        )
-    elapsed = rows["years"] - people["years"].transform("min")
-    age = rows["age"]
-    aged = elapsed[age.notna()].groupby(rows["subject"])
-    long_followed = (aged.transform("max") - aged.transform("min")).reindex(rows.index) > 1.05
-    if long_followed.any() and (people["age"].transform("nunique")[long_followed] == 1).all():
-        ledger.notes.append("Age never changes between visits, so it was taken as age at baseline.")
-        age = people["age"].transform("first") + elapsed
-    at_baseline = (age - elapsed).groupby(rows["subject"]).transform("median")
-    rows = rows.assign(age=age.fillna(at_baseline + elapsed), sex=people["sex"].transform("first"))
-    rows = ledger.drop(rows, rows["age"].isna(), "no age: it is blank, or the ID is unmatched")
-    return ledger.drop(rows, rows["sex"].isna(), "no sex")
-
-
 def _holds_z_scores(measured: pd.DataFrame, sources: str) -> bool:
     """Tell millimetres (about 2.5) from z-scores (about 0, often negative) and from other units."""
     values = measured[thickness_features(measured)].stack().dropna()
@@ -192,7 +183,7 @@ def _without_placeholders(measured: pd.DataFrame, ledger: Ledger) -> pd.DataFram
 
 def _atlas(features: list[str], stated: str | None, sources: str) -> str | None:
     """Name the parcellation from its regions, and refuse half a brain."""
-    atlas = None
+    atlas = "Destrieux" if any(map(DESTRIEUX.fullmatch, features)) else None
     for measure in ("area", "volume", "thickness"):
         present = set(features) & set(cortical_names(DESIKAN, measure))
         sides = {name[:2] for name in present}

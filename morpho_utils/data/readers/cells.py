@@ -1,18 +1,24 @@
 """Read a column of text as numbers, dates or labels, or say which cell prevents it."""
 
+import re
+import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 
 import pandas as pd
 
 from morpho_utils.data.ledger import some
-from morpho_utils.data.manifest import DateOrder
+from morpho_utils.data.manifest import UNDECIDED, DateOrder
 from morpho_utils.errors import MorphoError
 
 NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?"
 NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%d%b%Y")
 UNAMBIGUOUS_DATES = ("%Y %m %d", "%Y%m%d", *NAMED_MONTHS)
 DATE_ORDERS = {"day-first": ("%d %m %Y", "%d %m %y"), "month-first": ("%m %d %Y", "%m %d %y")}
+RELABEL = (
+    "Correct it, or say what it means under `labels` (or list your own diagnoses under `stages`) "
+    "in a YAML file, which `morpho data check --write study.yaml` drafts."
+)
 
 
 def refuse(text: pd.Series, bad: pd.Series, problem: str) -> None:
@@ -20,11 +26,37 @@ def refuse(text: pd.Series, bad: pd.Series, problem: str) -> None:
     if bad.any():
         others = f" ({bad.sum():,} such cells)" if bad.sum() > 1 else ""
         value = str(text[bad].iloc[0])[:60]
-        raise MorphoError(f"row {bad.idxmax()}, column {text.name!r}{others}: {value!r} {problem}")
+        row = bad.idxmax()  # with its visit or its file, if the sheet was put together
+        row = f"{row[0]} ({row[1]})" if isinstance(row, tuple) else row
+        raise MorphoError(f"row {row}, column {text.name!r}{others}: {value!r} {problem}")
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Write out a typed column. Whole numbers get no `.0`, so that IDs match across formats."""
+    text = column.astype("str")
+    return text.str.removesuffix(".0") if column.dtype.kind == "f" else text
+
+
+def words(text: pd.Series) -> pd.Series:
+    """Give one spelling to labels that look alike, as with a no-break space."""
+
+    def tidy(label: str) -> str:
+        return " ".join(unicodedata.normalize("NFC", label).replace("\u200b", "").split())
+
+    return text.map({label: tidy(label) for label in text.dropna().unique()}).astype("str")
+
+
+def is_code(column: pd.Series, codes: list[str]) -> pd.Series:
+    """Which cells hold one of these codes. Numbers compare as numbers: -9 is -9.00."""
+    values = pd.to_numeric(pd.Series(codes), errors="coerce").dropna()
+    return column.isin(codes) | pd.to_numeric(column, errors="coerce").isin(values)
 
 
 def numbers(text: pd.Series) -> pd.Series:
     """Read floats. A value beyond an assay's range, such as `>1700`, is set to that limit."""
+    if text.dtype == float:
+        refuse(text, text.abs() >= 1e100, "is not a plain number. Leave missing values blank.")
+        return text
     with suppress(ValueError):  # most columns need no cleaning, which is the slow part
         values = text.astype("float64[pyarrow]").astype(float)
         if (values.abs() < 1e100).sum() == text.count():
@@ -46,6 +78,8 @@ def tesla(text: pd.Series) -> pd.Series:
 
 def mostly_numbers(text: pd.Series) -> bool:
     """Whether a column was meant to hold numbers, even if some are badly written."""
+    if text.dtype == float:
+        return bool(text.notna().any())
     filled = text.dropna().head(1000)
     grouped = "-?\\d+([.,' \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]\\d{3})*([.,]\\d+)?"
     numeric = filled.str.fullmatch(f"[<>= \N{MINUS SIGN}]*({NUMBER}|{grouped}) ?%?")
@@ -60,7 +94,7 @@ def dates(text: pd.Series, order: DateOrder | None = None) -> pd.Series:
     def read(formats: tuple[str, ...], found: pd.Series) -> pd.Series:
         for spelling in formats:
             parsed = pd.to_datetime(day[found.isna()], format=spelling, errors="coerce")
-            found = found.fillna(parsed[parsed.dt.year.between(1900, 2100)])
+            found = found.fillna(parsed[parsed.dt.year.between(1800, 2100)])
         return found
 
     clear = read(UNAMBIGUOUS_DATES, pd.Series(pd.NaT, text.index, dtype="datetime64[us]"))
@@ -84,18 +118,18 @@ def dates(text: pd.Series, order: DateOrder | None = None) -> pd.Series:
     return best
 
 
-def labels(text: pd.Series, meanings: Mapping[str, str]) -> pd.Series:
+def labels(text: pd.Series, meanings: Mapping[str, str], advice: str = RELABEL) -> pd.Series:
     """Translate labels, ignoring case. A blank meaning makes the cell missing."""
 
     def key(label: str) -> str:
-        return label.casefold().removesuffix(".0")
+        return re.sub(r"(?<=\d)\.0+$|(?<=\.\d)0+$", "", " ".join(label.casefold().split()))
 
     known = {key(label): meaning for label, meaning in meanings.items()}
     found = text.map({label: known.get(key(label)) for label in text.dropna().unique()})
     refuse(
         text,
         text.notna() & found.isna(),
-        f"is not a known label ({some(list(meanings), 12)}). Correct it, or say what it means "
-        "under `labels` in a YAML file.",
+        f"is not a known label ({some(list(meanings), 12)}). {advice}",
     )
+    refuse(text, found == UNDECIDED, f"still means {UNDECIDED!r} in the YAML file. Fill it in.")
     return found.mask(found == "").astype("str")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from morpho_utils.data.ledger import Ledger
-from morpho_utils.data.manifest import Atlas, Table
+from morpho_utils.data.manifest import Atlas, Description, Table
 from morpho_utils.data.names import plain, standard_name
 from morpho_utils.data.readers import cells
 from morpho_utils.data.readers.freesurfer import PARCELLATIONS, one_stream
@@ -28,12 +28,13 @@ REDUNDANT = ["*to?eTIV", "Brain*Seg*Vol*Not*Vent*"]
 class ScanTable:
     """A sheet whose headers are in FreeSurfer's long form, with the scan's name under `scan`.
 
-    `atlas` is "Desikan", "DKT", "aseg" for volumes, or None for anything that Morpho cannot use.
+    `atlas` is "Desikan", "DKT", "aseg" for volumes, another atlas's name, or None if unusable.
     """
 
     source: str
     sheet: pd.DataFrame
     atlas: str | None
+    features: str = "*"
 
 
 def as_scan_table(source: str, sheet: pd.DataFrame) -> ScanTable | None:
@@ -55,16 +56,18 @@ def as_scan_table(source: str, sheet: pd.DataFrame) -> ScanTable | None:
         side, measure = corner["side"].lower(), corner["measure"].lower()
         bare = (*DESIKAN, "MeanThickness", "WhiteSurfArea")  # as --parcid-only writes them
         sheet = sheet.rename(columns={region: f"{side}_{region}_{measure}" for region in bare})
-        return ScanTable(source, sheet, ATLASES.get(plain(corner["atlas"])))
+        return ScanTable(source, sheet, ATLASES.get(plain(corner["atlas"]), corner["atlas"]))
     named = NOMIS_FILE.fullmatch(source)
-    if named and any(header.lower().endswith("_thickavg") for header in sheet):
+    if named and any(header.lower().endswith(tuple(NOMIS_MEASURES)) for header in sheet):
         names = {
             f"{region}_{suffix}": f"{named['side'].lower()}_{region}_{measure}"
             for region in DESIKAN
             for suffix, measure in NOMIS_MEASURES.items()
         }
         sheet = sheet.rename(columns=str.lower).rename(columns=names | {"id": "scan"})
-        return ScanTable(source, sheet, ATLASES.get(plain(named["atlas"])))
+        return ScanTable(source, sheet, ATLASES.get(plain(named["atlas"])), "?h_*")
+    if source == f"{RAW_SCORES}/aseg.csv":
+        return ScanTable(source, sheet.rename(columns={"id": "scan"}), "aseg")
     return None
 
 
@@ -73,15 +76,17 @@ def read_scan_tables(
 ) -> list[pd.DataFrame]:
     """Read the tables of one atlas, Desikan's unless asked otherwise, and the volumes."""
     present = {table.atlas for table in tables}
-    chosen = next((name for name in (atlas, *PARCELLATIONS) if name and name in present), "aseg")
+    preferred = (atlas, *PARCELLATIONS, *sorted(name for name in present - {"aseg"} if name))
+    chosen = next((name for name in preferred if name and name in present), "aseg")
     parts: list[pd.DataFrame] = []
     for table in tables:
         if table.atlas not in (chosen, "aseg"):
             ledger.notes.append(f"{table.source}: not used, as it is of another atlas or measure.")
             continue
         with naming(table.source):
-            spec = Table(file=table.source, ignore=REDUNDANT)
-            rows = read_table(table.sheet, table.source, spec, ledger)
+            spec = Table(file=table.source, features=[table.features], ignore=REDUNDANT)
+            rows = read_table(table.sheet, table.source, spec, ledger, Description())
+        ledger.asked_for |= set(map(plain, rows))
         rows["scan"] = (
             rows["scan"].str.replace(r"/+$", "", regex=True).str.replace(r".*/", "", regex=True)
         )
@@ -104,7 +109,7 @@ def read_nomis_inputs(scores: Path, own_sheet: bool, ledger: Ledger) -> list[pd.
         ledger.notes.append("Without raw_scores/csv.csv, it is unknown whether NOMIS removed age.")
         return []
     with naming(path.name):
-        sheet = read_sheet(path).rename(columns=standard_name)
+        sheet = read_sheet(path, ledger).rename(columns=standard_name)
         ledger.record(path.name, path)
         if scores.name == Z_SCORES and "age" in sheet:
             ledger.notes.append(
@@ -113,9 +118,10 @@ def read_nomis_inputs(scores: Path, own_sheet: bool, ledger: Ledger) -> list[pd.
             )
         logged = sheet.pop("surface_holes") if "surface_holes" in sheet else None
         wanted = ["eTIV"] if scores.name == RAW_SCORES and "eTIV" in sheet else []
-        rows = read_table(sheet, path.name, Table(file=path.name, features=wanted), ledger)
+        spec = Table(file=path.name, features=wanted)
+        rows = read_table(sheet, path.name, spec, ledger, Description())
         if logged is not None:
-            rows["surface_holes"] = np.exp(cells.numbers(logged)).round()
+            rows["surface_holes"] = rows["_row"].map(np.exp(cells.numbers(logged)).round())
     if own_sheet:
         rows = rows.drop(columns=["age", "sex"], errors="ignore")
         return [one_stream(rows.rename(columns={"subject": "scan"}), ledger).drop(columns="stream")]

@@ -1,34 +1,26 @@
-"""Turn a CSV, TSV, Excel or Parquet file into a table of text, indexed by its row numbers."""
+"""Turn a file into tidy sheets: a header, and rows of cells indexed by their row numbers."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
-from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow import compute, parquet
-from pyarrow import csv as arrow_csv
+from pyarrow import compute
 
-from morpho_utils.data.ledger import some
-from morpho_utils.data.names import plain, standard_name
-from morpho_utils.errors import MorphoError
+from morpho_utils.data.ledger import Ledger, some
+from morpho_utils.data.names import FALLBACKS, plain, standard_name
+from morpho_utils.data.readers import cells
+from morpho_utils.data.readers.formats import read_grids
+from morpho_utils.errors import MorphoError, suggest
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".table", ".xlsx", ".parquet")
-MAX_BYTES = 500_000_000
-MAX_ROWS = 1_000_000
-MAX_COLUMNS = 5_000
-MAX_CELLS = 60_000_000
-TITLE_ROWS = 30
-
-BLANKS = ["", "na", "n/a", "#n/a", "nan", "<na>", "nat", "null", "none", ".", "-"]
+BLANKS = ["", "na", "n/a", "nan", "<na>", "nat", "null", "none", ".", "-"]
+EXCEL_ERRORS = ["#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!"]
 # The first cell of an aparcstats2table or asegstats2table file.
 CORNER = re.compile(r"(?P<side>[lr]h)\.(?P<atlas>\S+)\.(?P<measure>\w+)|measure[:.]\w+", re.I)
+ANY_HEADER = "*"
 
 
 class NoHeader(MorphoError):
@@ -44,176 +36,114 @@ def naming(source: str) -> Iterator[None]:
         raise type(error)(f"{source}: {error}") from None
 
 
-def read_sheet(path: Path, id_headers: Iterable[str] = ()) -> pd.DataFrame:
-    """Read every cell as stripped text, with blanks missing and decimal commas made points.
+def source_name(file: str, tab: str | None) -> str:
+    """What messages call one sheet of a file."""
+    return f"{file} [{tab}]" if tab else file
+
+
+def read_sheets(
+    path: Path,
+    ledger: Ledger,
+    id_headers: Iterable[str] = (),
+    wanted: str | None = None,
+    skip: Iterable[str | None] = (),
+) -> dict[str, pd.DataFrame]:
+    """Read a file's sheets by name, with text stripped and blanks missing. A lone sheet is "".
 
     The header is the first row that names an ID column (a usual name or one of `id_headers`).
-    That one rule finds the separator and steps over titles.
+    That one rule finds the separator and steps over titles. A sheet that has no such row is named
+    in the ledger. Give `wanted` to read one sheet only, or `skip` to leave some unread.
     """
-    ids = {"id", "rid", *map(plain, id_headers)}
-    suffix = path.suffix.lower()
-    try:
-        _within(path.stat().st_size, MAX_BYTES, "bytes")
-        if suffix == ".xlsx":
-            cells = _read_excel(path, ids)
-        elif suffix == ".parquet" or path.name == "paquid.rda":
-            cells = _read_typed(path)
-        else:
-            cells = _read_text(path.read_text(encoding="utf-8-sig"), ids)
-    except UnicodeDecodeError:
-        raise MorphoError("this is not UTF-8 text. Save it as 'CSV UTF-8' or as .xlsx.") from None
-    except (OSError, BadZipFile, KeyError, SyntaxError, csv.Error, pa.ArrowException) as error:
-        cause = error.strerror if isinstance(error, OSError) else None
-        raise MorphoError(f"it cannot be read ({cause or error}). Save or copy it again.") from None
-    return _tidy(cells)
+    verbatim = set(id_headers)
+    ids = {*FALLBACKS["subject"].split(), "totalintracranial", *map(plain, verbatim)}
 
-
-def _within(size: int, limit: int, unit: str) -> None:
-    if size > limit:
-        raise MorphoError(
-            f"it has {size:,} {unit}, and the limit is {limit:,}. "
-            "Keep only the people and columns that you need."
+    def is_header(row: Sequence[str]) -> bool:
+        filled = [cell.strip() for cell in row if cell.strip()]
+        if ANY_HEADER in verbatim:
+            return len(filled) > 2
+        return len(filled) > 1 and any(
+            plain(cell) in ids
+            or standard_name(cell) in ("subject", "scan")
+            or CORNER.fullmatch(cell)
+            for cell in filled
         )
 
-
-def _check_shape(rows: int, columns: int) -> None:
-    _within(rows, MAX_ROWS, "rows")
-    _within(columns, MAX_COLUMNS, "columns")
-    _within(rows * columns, MAX_CELLS, "cells")
-
-
-def _is_header(cells: Sequence[str], ids: set[str]) -> bool:
-    filled = [cell.strip() for cell in cells if cell.strip()]
-    return len(filled) > 1 and any(
-        plain(cell) in ids or standard_name(cell) in ("subject", "scan") or CORNER.fullmatch(cell)
-        for cell in filled
-    )
-
-
-def _no_header(first_rows: Iterable[str]) -> MorphoError:
-    first = next((row.strip() for row in first_rows if row.strip()), None)
-    if first is None:
-        return MorphoError("the file is empty. Expected a header and one row per visit.")
-    return NoHeader(
-        f"no column identifies the person (the file begins {first[:80]!r}). "
-        "Call that column `subject`, or name it under `columns` in a YAML file."
-    )
-
-
-def _read_text(text: str, ids: set[str]) -> pd.DataFrame:
-    lines = list(islice(io.StringIO(text), TITLE_ROWS))
-    candidates = (
-        (number, separator, next(csv.reader([line], delimiter=separator), []))
-        for separators in ("\t;,|", " ")
-        for number, line in enumerate(lines, start=1)
-        for separator in separators
-    )
-    found = next((found for found in candidates if _is_header(found[2], ids)), None)
-    if found is None:
-        raise _no_header(lines)
-    start, separator, header = found
-    _check_shape(text.count("\n") - start, len(header))
-
-    ragged: list[arrow_csv.InvalidRow] = []
-
-    def set_aside(row: arrow_csv.InvalidRow) -> str:
-        ragged.append(row)
-        return "skip"
-
-    names = [str(position) for position in range(len(header))]
-    cells = arrow_csv.read_csv(
-        io.BytesIO(f"{text}\n".encode()),
-        arrow_csv.ReadOptions(column_names=names, skip_rows=start, use_threads=False),
-        arrow_csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-    ).to_pandas()
-    for row in ragged:
-        if row.text.strip(f' \t"{separator}'):
-            raise MorphoError(
-                f"row {row.number} has {row.actual_columns} cells, but the header has "
-                f"{len(header)}. Complete or remove the row, which begins {row.text[:40]!r}."
-            )
-    numbers = pd.RangeIndex(start + 1, start + 1 + len(cells) + len(ragged))
-    cells.index = numbers.difference([row.number for row in ragged])
-    if re.search(r'"\s*-?\d+,\d+\s*"' if separator == "," else r"\d,\d", text):
-        cells = _decimal_points(cells, separator)
-    return cells.set_axis(header, axis="columns")
+    notes: list[str] = []
+    try:
+        grids = read_grids(path, is_header, verbatim, notes)
+    except MorphoError:
+        raise
+    except Exception as error:  # each library has errors of its own for a damaged file
+        cause = error.strerror if isinstance(error, OSError) else None
+        raise MorphoError(f"it cannot be read ({cause or error}). Save or copy it again.") from None
+    ledger.notes += [f"{path.name}: {note}" for note in notes]
+    if wanted is not None and wanted not in grids:
+        raise MorphoError(f"it has no sheet {wanted!r}. {suggest(wanted, grids)}")
+    if wanted and (others := [tab for tab in grids if tab != wanted]):
+        ledger.notes.append(f"{source_name(path.name, wanted)}: other sheets are {some(others)}.")
+    chosen = {tab: grids[tab] for tab in ([wanted] if wanted else grids) if tab not in skip}
+    tables = {tab: grid for tab, grid in chosen.items() if not isinstance(grid, str)}
+    if chosen and not tables:
+        if not any(chosen.values()):
+            raise MorphoError("the file is empty. Expected a header and one row per visit.")
+        raise NoHeader(
+            f"no column identifies the person (it begins {max(chosen.values())[:80]!r}). "
+            "Call that column `subject`, or name it under `columns` in a YAML file."
+        )
+    tables = {tab: grid for tab, grid in tables.items() if len(grid)} or tables
+    for tab in (tab for tab in chosen if tab not in tables):
+        ledger.notes.append(
+            f"{source_name(path.name, tab)}: not used, as it has no rows under a column that "
+            "identifies the person. To read it, call that column `subject`, or give its `sheet` "
+            "and `columns` in a YAML file."
+        )
+    named = {tab if len(grids) > 1 else "": grid for tab, grid in tables.items()}
+    return {tab: _tidy(grid, source_name(path.name, tab), ledger) for tab, grid in named.items()}
 
 
-def _decimal_points(cells: pd.DataFrame, separator: str) -> pd.DataFrame:
-    """Read commas as decimal marks, unless they might group thousands."""
-
-    def anywhere(pattern: str) -> bool:
-        return any(cells[name].str.fullmatch(rf"\s*-?{pattern}\s*").any() for name in cells)
-
-    certain = separator == ";" or anywhere(r"(\d+,(\d\d?|\d{4,})|(0|\d{4,}),\d+)")
-    if not certain or anywhere(r"\d+\.\d+"):
-        return cells
-    number = r"^(\s*[<>-]?\d+),(\d+(?:[eE][-+]?\d+)?\s*)$"
-    return cells.apply(lambda column: column.str.replace(number, r"\1.\2", regex=True))
+def read_sheet(
+    path: Path, ledger: Ledger, id_headers: Iterable[str] = (), wanted: str | None = None
+) -> pd.DataFrame:
+    """Read the one sheet of data in a file, or the one that is `wanted`."""
+    sheet, *others = (found := read_sheets(path, ledger, id_headers, wanted)).values()
+    if others:
+        raise MorphoError(f"it has several sheets of data ({some(list(found))}). Give a `sheet`.")
+    return sheet
 
 
-def _read_excel(path: Path, ids: set[str]) -> pd.DataFrame:
-    with ZipFile(path) as archive:
-        _within(sum(part.file_size for part in archive.infolist()), MAX_BYTES, "bytes unpacked")
-    tabs = pd.read_excel(path, None, engine="openpyxl", header=None, dtype=str, na_filter=False)
-    found = {}
-    for name, cells in tabs.items():
-        cells.index += 1
-        top = cells.head(TITLE_ROWS).iterrows()
-        start = next((number for number, row in top if _is_header(list(row), ids)), None)
-        if start is not None:
-            found[name] = cells.iloc[start:].set_axis(list(cells.loc[start]), axis="columns")
-    if len(found) > 1:
-        raise MorphoError(f"it has several sheets of data ({some(list(found))}). Save each apart.")
-    if not found:
-        raise _no_header(", ".join(row) for tab in tabs.values() for row in tab.head().to_numpy())
-    [cells] = found.values()
-    _check_shape(*cells.shape)
-    return cells
-
-
-def _read_typed(path: Path) -> pd.DataFrame:
-    if path.suffix.lower() == ".rda":
-        import rdata
-
-        table = next(iter(rdata.read_rda(path).values()))
-    else:
-        shape = parquet.read_metadata(path)
-        _check_shape(shape.num_rows, shape.num_columns)
-        table = pd.read_parquet(path)
-        table = table.reset_index(drop=not any(table.index.names))
-    text = table.apply(_as_text) if table.size else table.astype("str")
-    return text.rename(columns=str).set_axis(range(1, len(table) + 1))
-
-
-def _as_text(column: pd.Series) -> pd.Series:
-    """Write out a typed column, spelling each distinct float only once."""
-    if column.dtype != float:
-        return column.astype("str")
-    codes, distinct = pd.factorize(column)
-    text = distinct.astype("str").array.take(codes, allow_fill=True)
-    return pd.Series(text, column.index, name=column.name)
-
-
-def _tidy(cells: pd.DataFrame) -> pd.DataFrame:
+def _tidy(grid: pd.DataFrame, source: str, ledger: Ledger) -> pd.DataFrame:
     columns: dict[str, pd.Series] = {}
-    filled, blanks = np.zeros(len(cells), dtype=bool), pa.array(BLANKS)
-    for position, (header, column) in enumerate(cells.items(), start=1):
-        text = compute.utf8_trim_whitespace(pa.array(column, pa.large_string()))
-        text = compute.if_else(compute.is_in(compute.ascii_lower(text), blanks), None, text)
-        column = pd.Series(text, cells.index, dtype="str")
+    filled, errors = np.zeros(len(grid), dtype=bool), []
+    for position, (header, column) in enumerate(_without_headers(grid, source, ledger), start=1):
+        name = " ".join(header.replace("\ufeff", "").split()) or f"Unnamed: {position}"
+        if column.dtype != float:
+            text = compute.utf8_trim_whitespace(pa.array(cells.as_text(column), pa.large_string()))
+            lower = compute.ascii_lower(text)
+            failed = np.flatnonzero(compute.is_in(lower, pa.array(EXCEL_ERRORS)))
+            errors += [f"row {row} of {name}" for row in grid.index[failed]]
+            blank = compute.is_in(lower, pa.array(BLANKS + EXCEL_ERRORS))
+            column = pd.Series(compute.if_else(blank, None, text), grid.index, dtype="str")
         filled |= column.notna().to_numpy()
-        name = header.strip() or f"Unnamed: {position}"
         if name in columns and not column.equals(columns[name]):
             raise MorphoError(f"two different columns are called {name!r}. Rename or remove one.")
         columns[name] = column
     if not filled.any():
         raise MorphoError("it has a header but no rows. Expected one row per visit.")
+    if errors:
+        ledger.notes.append(f"{source}: Excel errors were read as missing, in {some(errors)}.")
     sheet = pd.DataFrame(columns, copy=False)
     return sheet if filled.all() else sheet[filled]
+
+
+def _without_headers(
+    grid: pd.DataFrame, source: str, ledger: Ledger
+) -> Iterable[tuple[str, pd.Series]]:
+    """Blank the rows that repeat the header, as in tables written one after another."""
+    if len(grid) and grid.dtypes.iloc[0] == "str":
+        again = grid.iloc[:, 0].isin([grid.columns[0]]) & grid.iloc[:, 1].isin(grid.columns[1:])
+        for number, row in grid[again & grid.iloc[:, 1].ne("")].iterrows():
+            if list(row) != list(grid.columns):
+                raise MorphoError(f"row {number} is a second, different header. Split the file.")
+            ledger.left_out.append((source, number, "", "repeats the header"))
+            grid.loc[number] = ""
+    return grid.items()

@@ -9,19 +9,21 @@ import pandas as pd
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.data.ledger import Ledger, some
 from morpho_utils.data.manifest import Description, Table
-from morpho_utils.data.readers import adni
+from morpho_utils.data.readers import adni, bids
 from morpho_utils.data.readers.adni_tables import Download
 from morpho_utils.data.readers.assemble import assemble
-from morpho_utils.data.readers.freesurfer import read_subjects, subject_folders
-from morpho_utils.data.readers.join import UNMATCHED_PERSON, join
+from morpho_utils.data.readers.formats import SUFFIXES
+from morpho_utils.data.readers.freesurfer import read_subjects
+from morpho_utils.data.readers.join import UNMATCHED_PERSON, ids, join
 from morpho_utils.data.readers.scan_tables import (
+    RAW_SCORES,
     Z_SCORES,
     as_scan_table,
     nomis_scores,
     read_nomis_inputs,
     read_scan_tables,
 )
-from morpho_utils.data.readers.sheets import SUFFIXES, NoHeader, naming, read_sheet
+from morpho_utils.data.readers.sheets import NoHeader, naming, read_sheet, read_sheets, source_name
 from morpho_utils.data.readers.tables import read_table
 from morpho_utils.errors import MorphoError
 
@@ -30,11 +32,11 @@ MAX_FILES = 500
 NOT_DATA = re.compile(r"^[.~]|_DICT|DATADIC", re.I)
 
 
-def read_cohort(description: Description, base: Path) -> Cohort:
+def read_cohort(description: Description, base: Path, ledger: Ledger | None = None) -> Cohort:
     """Read the files that a description names, with its paths taken from the folder `base`."""
     if description.path is None and not description.tables:
         raise MorphoError("The YAML file names no data. Add `path:` or `tables:`.")
-    ledger = Ledger()
+    ledger = ledger or Ledger()
     passed_over: list[str] = []
     try:
         return _read(description, base, ledger, passed_over)
@@ -53,9 +55,21 @@ def _read(description: Description, base: Path, ledger: Ledger, passed_over: lis
         raise MorphoError(f"`path: {description.path}` does not exist beside the YAML file.")
     root = root and root.resolve()
     scores = nomis_scores(root) if root else None
-    described = {(base / spec.file).resolve() for spec in description.tables}
-    files = [path for path in _files(root, scores) if path.resolve() not in described]
-    sheets = _read_sheets(files, files == [root], ledger, passed_over)
+    described: dict[Path, list[str | None]] = {}
+    for spec in description.tables:
+        described.setdefault((base / spec.file).resolve(), []).append(spec.sheet)
+    sheets: dict[str, pd.DataFrame] = {}
+    for path in table_files(root, ledger) if root else []:
+        if None not in (skip := described.get(path.resolve(), [])):
+            try:
+                sheets |= _read_file(path, skip, ledger)
+            except NoHeader as error:
+                if path == root and not skip:
+                    raise
+                passed_over.append(str(error))
+                ledger.notes.append(f"Not used: {error}")
+    if root and root.is_dir():
+        sheets |= bids.read_sessions(root, ledger)
 
     downloads = [Download(source, sheet, description.dates) for source, sheet in sheets.items()]
     if not description.tables and any(download.kind for download in downloads):
@@ -68,11 +82,11 @@ def _read(description: Description, base: Path, ledger: Ledger, passed_over: lis
             scan_tables.append(scan_table)
             continue
         with naming(source):
-            parts.append(read_table(sheet, source, Table(file=source), ledger, description.dates))
+            parts.append(read_table(sheet, source, Table(file=source), ledger, description))
     scans = read_scan_tables(scan_tables, description.atlas, ledger)
     if scores:
         scans += read_nomis_inputs(scores, bool(parts), ledger)
-    elif not scans and root and root.is_dir() and (folders := _subjects(root)):
+    elif not scans and root and root.is_dir() and (folders := bids.find_scans(root)):
         scans = [read_subjects(folders, description.atlas, ledger)]
     if not parts and not scans:
         inside = [path.name for path in root.iterdir()] if root else []
@@ -88,17 +102,26 @@ def _read(description: Description, base: Path, ledger: Ledger, passed_over: lis
     return replace(cohort, software=cohort.software or "FreeSurfer") if scans else cohort
 
 
-def _files(root: Path | None, scores: Path | None) -> list[Path]:
-    if root is None or root.is_file():
-        return [root] if root else []
-    found = [*(root.parent if root == scores else root).iterdir()]
+def table_files(root: Path, ledger: Ledger) -> list[Path]:
+    """The tables to read in a folder. The other files are named in the ledger."""
+    if root.is_file():
+        return [root]
+    scores = nomis_scores(root)
+    found = [*(root.parent if root == scores else root).iterdir(), *root.glob("phenotype/*")]
     if scores:
-        found += scores.glob("?h.aparc*")
-    files = sorted(
-        path
-        for path in found
-        if path.suffix.lower() in SUFFIXES and not NOT_DATA.search(path.name) and path.is_file()
-    )
+        wanted = list(scores.glob("?h.aparc*"))
+        if scores.name == RAW_SCORES:
+            wanted += scores.glob("aseg.csv")
+        found += wanted
+        if others := sorted(
+            p.name for p in scores.iterdir() if p not in wanted and p.stem != "csv"
+        ):
+            ledger.notes.append(f"Not used, as Morpho has no use for them: {some(others, 40)}.")
+    found = [p for p in found if p.is_file() and not p.match(bids.SESSIONS)]
+    files = sorted(p for p in found if p.suffix.lower() in SUFFIXES and not NOT_DATA.search(p.name))
+    others = sorted(p.name for p in set(found) - set(files) if not p.match("[.~]*"))
+    if others := [name for name in others if not name.endswith((".yaml", ".yml"))]:
+        ledger.notes.append(f"Not used, as they are not tables of people: {some(others, 40)}.")
     if len(files) > MAX_FILES:
         raise MorphoError(
             f"{root.name} holds {len(files):,} tables, and the limit is {MAX_FILES}. "
@@ -107,27 +130,14 @@ def _files(root: Path | None, scores: Path | None) -> list[Path]:
     return files
 
 
-def _subjects(root: Path) -> list[Path]:
-    """Look in the folder itself, then one level down, where `subjects/` often is."""
-    inner = (subject_folders(child) for child in sorted(root.iterdir()) if child.is_dir())
-    return subject_folders(root) or [folder for folders in inner for folder in folders]
-
-
-def _read_sheets(
-    files: list[Path], alone: bool, ledger: Ledger, passed_over: list[str]
-) -> dict[str, pd.DataFrame]:
-    sheets = {}
-    for path in files:
-        try:
-            with naming(path.name):
-                sheets[path.name] = read_sheet(path)
-        except NoHeader as error:
-            if alone:
-                raise
-            passed_over.append(str(error))
-            ledger.notes.append(f"{path.name}: not used, as no column identifies the person.")
-        else:
-            ledger.record(path.name, path)
+def _read_file(path: Path, skip: list[str | None], ledger: Ledger) -> dict[str, pd.DataFrame]:
+    nested = path.parent.name == "phenotype" or path.match(f"{RAW_SCORES}/aseg.csv")
+    name = f"{path.parent.name}/{path.name}" if nested else path.name
+    with naming(name):
+        tabs = read_sheets(path, ledger, skip=skip)
+    sheets = {source_name(name, tab): sheet for tab, sheet in tabs.items()}
+    for source in sheets:
+        ledger.record(source, path)
     return sheets
 
 
@@ -139,7 +149,7 @@ def _read_adni(downloads: list[Download], description: Description, ledger: Ledg
     # The QC rule has been applied to the scans. A visit keeps its diagnosis without one.
     settled = description.model_copy(update={"qc": "keep-all", "software": "FreeSurfer"})
     rows = _kept(_without_named([rows], description, ledger)[0], description, ledger)
-    return replace(assemble(rows, settled, ledger), credit=adni.CREDIT)
+    return replace(assemble(rows, settled, ledger, check_clocks=False), credit=adni.CREDIT)
 
 
 def _read_described(description: Description, base: Path, ledger: Ledger) -> list[pd.DataFrame]:
@@ -148,28 +158,26 @@ def _read_described(description: Description, base: Path, ledger: Ledger) -> lis
     for spec in description.tables:
         path = base / Path(spec.file).expanduser()
         source = path.name if names.count(path.name) == 1 else f"{path.parent.name}/{path.name}"
+        source = source_name(path.name if spec.sheet else source, spec.sheet)
         with naming(source):
-            sheet = read_sheet(path, [c.source for c in spec.columns.values() if c.source])
-            parts.append(read_table(sheet, source, spec, ledger, description.dates))
+            headers = [column.source for column in spec.columns.values() if column.source]
+            sheet = read_sheet(path, ledger, headers, spec.sheet)
+            parts.append(read_table(sheet, source, spec, ledger, description))
         ledger.record(source, path)
     required = [p for p, spec in zip(parts, description.tables, strict=True) if spec.required]
     if not required:
         return parts
-    ids = pd.concat([_ids(part) for part in required])
-    return [ledger.drop(part, ~_ids(part).isin(ids), UNMATCHED_PERSON) for part in parts]
-
-
-def _ids(part: pd.DataFrame) -> pd.Series:
-    return part["subject" if "subject" in part else "scan"]
+    wanted = pd.concat([ids(part) for part in required])
+    return [ledger.drop(part, ~ids(part).isin(wanted), UNMATCHED_PERSON) for part in parts]
 
 
 def _without_named(
     parts: list[pd.DataFrame], description: Description, ledger: Ledger
 ) -> list[pd.DataFrame]:
     for person, reason in description.leave_out.items():
-        if not any((_ids(part) == person).any() for part in parts):
+        if not any((ids(part) == person).any() for part in parts):
             raise MorphoError(f"`leave_out` names {person!r}, but no row has that ID.")
-        parts = [ledger.drop(part, _ids(part) == person, reason) for part in parts]
+        parts = [ledger.drop(part, ids(part) == person, reason) for part in parts]
     return parts
 
 

@@ -1,19 +1,35 @@
 """Read any table with a row per visit or per person, by its headers or as a YAML file says."""
 
 import re
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 import pandas as pd
 
 from morpho_utils.data.ledger import Ledger, some
-from morpho_utils.data.manifest import Column, DateOrder, Table
-from morpho_utils.data.names import ROLES, SPELLINGS, STRUCTURES, TEXT_DETAILS, plain, standard_name
-from morpho_utils.data.readers import cells
+from morpho_utils.data.manifest import Column, Description, Table
+from morpho_utils.data.names import (
+    BRAIN,
+    CLOCKS,
+    FALLBACKS,
+    ROLES,
+    SPELLINGS,
+    STRUCTURES,
+    TEXT_DETAILS,
+    plain,
+    role_of,
+    standard_name,
+)
+from morpho_utils.data.readers import cells, wide
 from morpho_utils.errors import MorphoError, suggest
 
-UNITS = {"days": 1 / 365.25, "months": 1 / 12, "cm3": 1e3, "litres": 1e6}
+UNITS = {"days": 1 / 365.25, "weeks": 7 / 365.25, "months": 1 / 12, "cm3": 1e3, "litres": 1e6}
 LABELS = {
-    "sex": {"F": "F", "M": "M", "Female": "F", "Male": "M", "Woman": "F", "Man": "M"},
+    "sex": {
+        **{"F": "F", "M": "M", "Female": "F", "Male": "M", "Woman": "F", "Man": "M"},
+        **dict.fromkeys(("O", "Other", "U", "Unknown", "X", "Intersex", "Non-binary"), ""),
+        "Prefer not to say": "",
+    },
     "diagnosis": {
         **{stage: stage for stage in ("CN", "MCI", "Dementia")},
         **dict.fromkeys(("NL", "HC", "Control", "Normal", "Healthy", "SMC"), "CN"),
@@ -22,69 +38,144 @@ LABELS = {
     },
     "qc": {"Pass": "Pass", "Partial": "Partial", "Fail": "Fail", "Hippocampus Only": "Fail"},
 }
-TEXT = ("subject", "scan", "visit", "site", *TEXT_DETAILS)
-BRAIN = re.compile(r"[lr]h_|Left-|Right-|.*(Vol|hypointensities)")  # counted in notes, not listed
+# Headers that say what their codes mean.
+FLAGS = {
+    "male": {"1": "M", "0": "F", "True": "M", "False": "F", "Yes": "M", "No": "F"},
+    "female": {"1": "F", "0": "M", "True": "F", "False": "M", "Yes": "F", "No": "M"},
+}
+IDS = ("subject", "scan", "visit")
+TEXT = (*IDS, "site", "group", *TEXT_DETAILS)
 # Numbers that are not measurements: identifiers, clocks, and the outcome under another name.
-# As features they would let a model read the answer. Listing one under `columns` brings it in.
+# As features they would let a model read the answer. A YAML file can name one to use it.
 NOT_MEASURED = re.compile(
     r"unnamed.*|_.*|x|index|r?id|imageuid|.*[ _.]id|id[ _.].*"
     r"|(visit|days?|months?|years?|time|age)([ _.].*)?"
-    r"|(group|label|class|outcome|status|event|dx)([ _.].*)?|diagnos.*|conver.*|dement.*"
+    r"|(group|label|class|outcome|status|event|s?dx)([ _.].*)?|diagnos.*|conver.*|dement.*"
     r"|(.*[ _.])?(deaths?|dead|died|deceased|alive|vital.?status)([ _.].*)?"
-    r"|cdr|cdglobal|cdr.?global",
+    r"|cdr|cdglobal|cdr.?global|dem|agedem"
+    r"|redcap_.*|.*___\w+|.*_complete|.*(withdr[ae]w|dropout).*|.*euler.*|asf",
     re.I,
 )
 
 
 def read_table(
-    sheet: pd.DataFrame, source: str, spec: Table, ledger: Ledger, order: DateOrder | None = None
+    sheet: pd.DataFrame, source: str, spec: Table, ledger: Ledger, study: Description
 ) -> pd.DataFrame:
-    """Give a sheet's columns their standard names and types.
+    """Give a sheet's columns their standard names and types, and name those that are not used.
 
-    Numeric columns with no other role become measurements. Other text is named and passed over.
+    Numeric columns with no other role become measurements, until `roles` has seen their values.
     """
-    if spec.missing:
-        sheet = sheet.mask(sheet.isin([*spec.missing, *(f"{code}.0" for code in spec.missing)]))
-    plan = _plan(sheet, spec)
-    rows = {"_source": pd.Series(source, sheet.index), "_row": sheet.index.to_series()}
+    plan = plan_columns(sheet, spec, study)
+    if "subject" not in plan and "scan" not in plan:
+        raise MorphoError(
+            f"no column identifies the person (found {some(sheet.columns)}). "
+            "Call that column `subject`, or name it under `columns` in a YAML file."
+        )
+    if visits := _wide_visits(sheet, plan, spec):
+        ledger.notes.append(f"{source}: a wide table, with the visits {some(list(visits), 20)}.")
+        sheet = wide.lengthen(sheet, visits, str(plan["subject"].source))
+        plan = plan_columns(sheet, spec, study)
+    asked = [*spec.columns, *study.features, *_literal(spec.features)]
+    ledger.asked_for |= {plain(standard_name(name)) for name in asked}
+    ledger.asked_for |= {plain(h) for h in sheet if _among(h, set(spec.features) - {"*"})}
+
+    rows = {"_source": pd.Series(source, sheet.index), "_row": sheet.index.get_level_values(0)}
     unmatched = pd.Series(False, sheet.index)
-    for name, column in plan.items():
+    for name, column in list(plan.items()):
         text = sheet[column.source] if column.source else pd.Series(None, sheet.index, "str", name)
+        text = _without_codes(text, name, column, spec, ledger)
         if column.pattern:
-            found = _extract(text, column.pattern)
+            found = _extract(cells.as_text(text), column.pattern)
             unmatched |= text.notna() & found.isna()
             text = found
-        rows[name] = _convert(text, name, column, order)
+        try:
+            rows[name] = _convert(text, name, column, study)
+        except MorphoError as error:
+            if not _is_spare(name, plan) or name in spec.columns:
+                raise
+            ledger.notes.append(f"{source}: {plan.pop(name).source} is not used, as {error}")
 
-    used = {column.source for column in plan.values()}
-    unused = [h for h in sheet if h not in used and _wanted(h, spec) and sheet[h].notna().any()]
-    regional = [name for name in plan if name in STRUCTURES or BRAIN.match(name)]
-    read = [name for name in plan if name not in regional]
-    read += [f"{len(regional)} brain measurements"] if len(regional) > 1 else regional
-    passed_over = f" Not used: {some(unused, 40)}." if unused else ""
-    ledger.notes.append(f"{source}: {len(sheet):,} rows, with {some(read, 40)}.{passed_over}")
-    table = ledger.drop(pd.DataFrame(rows), unmatched, "does not match the stated pattern")
+    ledger.notes.append(f"{source}: {_account(sheet, plan, spec)}")
+    table = pd.DataFrame(rows, copy=False).reset_index(drop=True)
+    table = ledger.drop(
+        table, unmatched.reset_index(drop=True), "does not match the stated pattern"
+    )
     return ledger.drop(table, table["subject" if "subject" in plan else "scan"].isna(), "no ID")
 
 
+def _is_spare(name: str, plan: dict[str, Column]) -> bool:
+    """Whether a column only bears out another, so that the table can do without it."""
+    if name == "birth_date":
+        return "age" in plan
+    return name in ("days", "weeks", "months") and ("date" in plan or "years" in plan)
+
+
+def _wide_visits(
+    sheet: pd.DataFrame, plan: dict[str, Column], spec: Table
+) -> dict[str, dict[str, str]]:
+    """A table is wide if people have one row each, unless a YAML file picks a visit's column."""
+    subject = plan["subject"].source if "subject" in plan else None
+    if subject is None or "visit" in plan:
+        return {}
+    visits = wide.columns_by_visit([header for header in sheet if not _among(header, spec.ignore)])
+    picked = {*spec.features, *(column.source or name for name, column in spec.columns.items())}
+    if not visits or any(picked & set(columns.values()) for columns in visits.values()):
+        return {}
+    return {} if sheet.drop_duplicates()[subject].dropna().duplicated().any() else visits
+
+
+def _account(sheet: pd.DataFrame, plan: dict[str, Column], spec: Table) -> str:
+    """Say what each column was read as, or why it was not."""
+    regional = [name for name in plan if name in STRUCTURES or BRAIN.match(name)]
+
+    def shown(name: str) -> str:
+        header = plan[name].source
+        return name if header in (name, None) else f"{name} (from {header})"
+
+    read = [shown(name) for name in plan if name not in regional or len(regional) == 1]
+    if len(regional) > 1:
+        renamed = [name for name in regional if shown(name) != name]
+        such = f", renamed as in {shown(renamed[0])}" if renamed else ""
+        read.append(f"{len(regional)} brain measurements{such}")
+    unused: dict[str, list[str]] = {}
+    for header in sheet.columns.difference([c.source for c in plan.values()], sort=False):
+        if not _wanted(header, spec):
+            reason = "not asked for"
+        elif sheet[header].isna().all():
+            reason = "empty"
+        elif NOT_MEASURED.fullmatch(header):
+            reason = "named like an ID, a clock, the outcome or bookkeeping"
+        else:
+            reason = "not numbers"
+        unused.setdefault(reason, []).append(header)
+    passed = "".join(f" Not used: {some(names, 40)} ({why})." for why, names in unused.items())
+    return f"{len(sheet):,} rows, with {', '.join(read)}.{passed}"
+
+
+def _among(header: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(header.casefold(), pattern.casefold()) for pattern in patterns)
+
+
 def _wanted(header: str, spec: Table) -> bool:
-    def among(patterns: list[str]) -> bool:
-        return any(fnmatchcase(header.casefold(), pattern.casefold()) for pattern in patterns)
-
-    return among(spec.features) and not among(spec.ignore)
+    return _among(header, spec.features) and not _among(header, spec.ignore)
 
 
-def _plan(sheet: pd.DataFrame, spec: Table) -> dict[str, Column]:
+def _listed(name: str, names: list[str]) -> str | None:
+    """The spelling under which a YAML file lists a column, if it does."""
+    return next((n for n in map(standard_name, names) if plain(n) == plain(name)), None)
+
+
+def plan_columns(sheet: pd.DataFrame, spec: Table, study: Description) -> dict[str, Column]:
     """Decide which header feeds each standard name."""
     headers = {plain(header): header for header in sheet} | {header: header for header in sheet}
+    stems = {s for columns in wide.columns_by_visit(list(sheet)).values() for s in columns}
 
     def find(name: str) -> str:
-        if name not in headers and plain(name) not in headers:
+        if name not in headers and plain(name) not in headers and name not in stems:
             raise MorphoError(f"it has no column {name!r}. {suggest(name, sheet.columns)}")
-        return headers.get(name) or headers[plain(name)]
+        return headers.get(name) or headers.get(plain(name), name)
 
-    for name in _literal(spec.features):
-        find(name)
+    asked = [*map(find, _literal(spec.features)), *study.features]
     ignored = set(map(find, _literal(spec.ignore)))
     stated = {
         standard_name(name): column.model_copy(
@@ -95,32 +186,47 @@ def _plan(sheet: pd.DataFrame, spec: Table) -> dict[str, Column]:
         for name, column in spec.columns.items()
     }
     taken = {column.source for column in stated.values()}
-    named = {*stated, *map(standard_name, sheet)}
-    has_subject = "subject" in named
+    names = {h: standard_name(h) for h in sheet if h not in taken and h not in ignored}
+    unclaimed = [h for h in names if not _listed(h, [*asked, *study.covariates])]
+    names |= _stand_ins(unclaimed, {*stated, *names.values()}, "year" in headers)
     found: dict[str, str] = {}
-    for header in sheet:
-        name = standard_name(header)
-        if header in taken or name in stated or header in ignored:
+    for header, name in names.items():
+        listed = _listed(name, study.covariates) or _listed(name, asked)
+        usable = name in ROLES or listed or (_wanted(header, spec) and _is_usable(sheet[header]))
+        if name in stated or not usable:
             continue
-        if plain(header) in ("id", "rid") and not has_subject:
-            name = "subject"
-        elif plain(header) == "id" and "scan" not in named:
-            name = "scan"
-        if name not in ROLES and not (_wanted(header, spec) and _is_usable(sheet[header])):
-            continue
+        name = _listed(name, study.covariates) or name
         if name in found and not sheet[header].equals(sheet[found[name]]):
             raise MorphoError(
                 f"both {found[name]!r} and {header!r} could be the column {name!r}. "
                 "Remove one, or choose under `columns` in a YAML file."
             )
         found[name] = header
-    plan = {name: Column.model_validate({"from": h}) for name, h in found.items()} | stated
-    if "subject" not in plan and "scan" not in plan:
-        raise MorphoError(
-            f"no column identifies the person (found {some(sheet.columns)}). "
-            "Call that column `subject`, or name it under `columns` in a YAML file."
-        )
-    return plan
+    return {
+        name: Column.model_validate({"from": header, "labels": FLAGS.get(plain(header), {})})
+        for name, header in found.items()
+    } | stated
+
+
+def _stand_ins(headers: list[str], named: set[str], calendar: bool) -> dict[str, str]:
+    """Fill the roles that no column is named for. Beside a `year`, a `month` is no clock."""
+    spelt = {plain(header): header for header in headers}
+    if calendar:
+        spelt = {k: header for k, header in spelt.items() if k not in ("day", "week", "month")}
+    found = {}
+    for role in (role for role in ROLES if role not in named):
+        options = [spelt[k] for k in FALLBACKS.get(role, "").split() if k in spelt]
+        if role in CLOCKS:
+            options += [header for header in spelt.values() if role_of(header) == role]
+        if role == "subject" and not options and "totalintracranial" in spelt:
+            options = [header for header in headers if header == "Unnamed: 1"]  # older SynthSeg
+        if role == "subject" and {"id", "rid"} <= set(spelt):
+            found[spelt["rid"]] = role  # either could be the person: they must agree
+        if role == "scan" and "subject" in named and "id" in spelt:
+            options = [spelt["id"]]
+        if options:
+            found[options[0]] = role
+    return found
 
 
 def _literal(patterns: list[str]) -> list[str]:
@@ -142,20 +248,53 @@ def _extract(text: pd.Series, pattern: str) -> pd.Series:
         ) from None
 
 
-def _convert(text: pd.Series, name: str, column: Column, order: DateOrder | None) -> pd.Series:
+def _without_codes(
+    text: pd.Series, name: str, column: Column, spec: Table, ledger: Ledger
+) -> pd.Series:
+    """Blank the codes for "not measured". A whole table's codes spare IDs and possible times."""
+    if column.missing and name not in ("subject", "scan"):
+        text = text.mask(cells.is_code(text, column.missing))
+    if not spec.missing or name in IDS:
+        return text
+    coded = cells.is_code(text, spec.missing)
+    if name in ("age", "death_age", "years"):
+        possible = coded & pd.to_numeric(text, errors="coerce").between(0, 110)
+        if possible.any():
+            ledger.notes.append(
+                f"In {text.name}, {some(text[possible].unique())} was kept, as it could be true. "
+                "If it is a code, list it under that column's own `missing`."
+            )
+        coded &= ~possible
+    return text.mask(coded)
+
+
+def _convert(text: pd.Series, name: str, column: Column, study: Description) -> pd.Series:
+    known = LABELS.get(name, {})
+    if name == "diagnosis" and study.stages:
+        known = {label: stage for label, stage in known.items() if stage in study.stages}
+        known |= {stage: stage for stage in study.stages}
+    if name in (*ROLES, *TEXT, "field_strength") or column.labels or column.default is not None:
+        text = cells.as_text(text)
     if column.labels:
-        text = cells.labels(text, LABELS.get(name, {}) | column.labels)
+        text = cells.labels(text, known | column.labels)
     if column.default is not None:
         text = text.fillna(column.default)
-    if name in LABELS:
-        return cells.labels(text, LABELS[name])
-    if name in TEXT:
-        return text
-    if name in ("date", "death_date"):
-        return cells.dates(text, order)
+    if known:
+        return cells.labels(text, known)
+    if name in TEXT or (_listed(name, study.covariates) and not cells.mostly_numbers(text)):
+        return cells.words(cells.as_text(text))
+    if name in ("date", "death_date", "birth_date"):
+        dates = cells.dates(text, study.dates)
+        if name == "birth_date":  # a year written as 48 is 1948
+            short = ~text.str.contains(r"\d{4}") & (dates > pd.Timestamp.now())
+            dates = dates.mask(short, dates - pd.DateOffset(years=100))
+        return dates
     if name == "field_strength":
         return cells.tesla(text)
-    values = cells.numbers(text) * UNITS.get(column.unit or "", 1)
-    if name in ("age", "death_age"):
+    is_age = name in ("age", "death_age")
+    values = cells.numbers(text.str.removesuffix("+") if is_age else text)
+    if (unit := column.unit or name) in UNITS:
+        values = values * UNITS[unit]
+    if is_age:
         cells.refuse(text, (values < 0) | (values > 120), "is not an age in years (0 to 120).")
     return values

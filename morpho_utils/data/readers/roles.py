@@ -1,0 +1,109 @@
+"""Keep covariates, and columns that only look like measurements, apart from the measurements."""
+
+import pandas as pd
+
+from morpho_utils.data.cohort import COLUMNS
+from morpho_utils.data.ledger import Ledger, some
+from morpho_utils.data.names import DETAILS, ROLES, is_recognised, plain, standard_name
+from morpho_utils.errors import MorphoError, suggest
+
+MIN_REPEATS = 3  # fewer repeated values than this can be equal by chance
+MIN_EVIDENCE = 10
+MAX_CODES = 6
+
+
+def find_covariates(rows: pd.DataFrame, wanted: list[str], ledger: Ledger) -> list[str]:
+    """The columns that a YAML file names as covariates."""
+    columns = {plain(name): name for name in rows if not name.startswith("_")}
+    found = []
+    for name in map(standard_name, wanted):
+        if name in (*COLUMNS, "date") or (name in ROLES and name not in DETAILS):
+            ledger.notes.append(f"{name} has a role of its own, so it is not also a covariate.")
+        elif plain(name) in columns and rows[columns[plain(name)]].notna().any():
+            found.append(columns[plain(name)])
+        else:
+            raise MorphoError(
+                f"`covariates` names {name!r}, but no table has values under that name. "
+                + suggest(name, columns.values())
+            )
+    return list(dict.fromkeys(found))
+
+
+def with_lasting_facts(rows: pd.DataFrame, covariates: list[str], ledger: Ledger) -> pd.DataFrame:
+    """Repeat a person's sex, group and unchanging covariates on all their rows."""
+    people = rows.groupby("subject")
+    for name in rows.columns.intersection(["sex", "group", *covariates]):
+        values = rows[name]
+        if name != "sex" and values.dtype != float:  # one category, whatever its letter case
+            values = values.astype("str")
+            values = values.groupby(values.str.casefold()).transform("first")
+        own = values.groupby(people.ngroup())
+        changes = own.transform("nunique") > 1
+        who = some(rows["subject"][changes].unique())
+        if who and name == "sex":
+            raise MorphoError(
+                f"{some(rows['_source'].unique())}: column 'sex' changes between the visits of "
+                f"{who}. Correct it, or check that the ID is not shared."
+            )
+        if who and name == "group":
+            ledger.notes.append(f"The group changes for {who}, so their first is used.")
+            earliest = rows.sort_values(list(rows.filter(["date", "days", "years", "age"]))).index
+            values = values[earliest].groupby(rows["subject"]).transform("first")
+        rows = rows.assign(**{name: values.where(changes, own.transform("first"))})
+    return rows
+
+
+def without_impostors(measured: pd.DataFrame, visits: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
+    """Set aside each unrecognised column that behaves like a fact, a clock or the diagnosis."""
+    person = pd.Series(pd.factorize(visits["subject"])[0], visits.index)
+    stage = visits["diagnosis"].cat.codes.where(visits["diagnosis"].notna())
+    outcomes = [stage, *(stage.groupby(person).transform(how) for how in ("last", "max"))]
+    found: dict[str, list[str]] = {}
+    unknown = [n for n in measured if not is_recognised(n) and plain(n) not in ledger.asked_for]
+    for name in unknown:
+        if reason := _fault(measured[name], person, visits["years"], outcomes):
+            found.setdefault(reason, []).append(name)
+            ledger.set_aside.append(name)
+    if person.is_unique and (kept := [name for name in unknown if name not in ledger.set_aside]):
+        ledger.notes.append(
+            f"Taken for measurements: {some(kept, 40)}. With one visit each, they cannot be told "
+            "from background facts: list those under `covariates` or `ignore` in a YAML file."
+        )
+    for reason, names in found.items():
+        ledger.notes.append(
+            f"Set aside, as each {reason}: {some(names, len(names))}. To use one, list it under "
+            "`covariates` or `features` in a YAML file."
+        )
+    return measured.drop(columns=ledger.set_aside)
+
+
+def _fault(
+    values: pd.Series, person: pd.Series, years: pd.Series, outcomes: list[pd.Series]
+) -> str | None:
+    values = values.dropna()
+    n_visits = person.value_counts()[person[values.index].unique()]
+    person, years = person[values.index], years[values.index]
+    repeat = person.duplicated()  # rows are in order of person and time
+    change, wait = values.diff()[repeat], years.diff()[repeat]
+    # Given once, it is as unchanging as when it is copied down, if people had visits to spare.
+    repeated = len(change) >= MIN_REPEATS and person[repeat].nunique() > 1
+    given_once = (n_visits > 1).sum() >= max(MIN_REPEATS, len(n_visits) / 2)
+    if (repeated or given_once) and not change.any():
+        return "never changes within a person"
+    if len(change) >= MIN_EVIDENCE:
+        rate = (change / wait).median()
+        if rate and ((change / rate - wait).abs() < 0.02 + 0.02 * wait).mean() > 0.9:
+            return "only counts time"
+    if values.nunique() <= MAX_CODES:
+        for outcome in outcomes:
+            counts = values.groupby([values, outcome[values.index]]).size().unstack(fill_value=0)
+            if _determines(counts) or _determines(counts.T):
+                return "only recodes the diagnosis"
+    return None
+
+
+def _determines(counts: pd.DataFrame) -> bool:
+    """Whether knowing the row removes nearly every error in guessing the column."""
+    total = counts.to_numpy().sum()
+    blind, informed = total - counts.sum().max(), total - counts.max(axis="columns").sum()
+    return bool(total >= 2 * MIN_EVIDENCE and blind >= MIN_REPEATS and informed <= 0.05 * blind)
