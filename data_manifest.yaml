@@ -190,6 +190,7 @@ cohorts:
       - >-
         The file gives only each person's entry, last visit without dementia, diagnosis, and death
         or last news. CN means "not demented". These people cannot be joined to `paquid`.
+    features: [school_certificate]
     tables:
       - file: paquid-deaths/Paq1000.txt
 

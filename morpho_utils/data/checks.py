@@ -95,7 +95,7 @@ def table_one(cohort: Cohort) -> pd.DataFrame:
         size = rows["people"].iloc[0]
         table[group] = {"People": f"{size:,}", "Visits": f"{visits[group]:,}"}
         for _, name, people, mean, sd in rows.iloc[1:].itertuples(index=False):
-            trait = f"{people:,} ({people / size:.0%})" if people else "0"
+            trait = f"{people:,} ({people / size:.0%})" if people else "-"
             measure = f"{mean:,.1f} ({sd:,.1f})".removesuffix(" (nan)")
             table[group][name] = trait if np.isnan(mean) else measure
     return pd.DataFrame(table).rename_axis("By first diagnosis").reset_index()

@@ -16,7 +16,7 @@ class Ledger:
     notes: list[str] = field(default_factory=list)
     hashes: dict[str, str] = field(default_factory=dict)
     left_out: list[tuple[str, int | None, str, str]] = field(default_factory=list)
-    asked_for: set[str] = field(default_factory=set)  # columns that a YAML file names as features
+    asked_for: set[str] = field(default_factory=set)  # known to be measurements: never set aside
     set_aside: list[str] = field(default_factory=list)
 
     def drop(self, rows: pd.DataFrame, unwanted: pd.Series, reason: str) -> pd.DataFrame:

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from morpho_utils import MorphoError, load_cohort
 from morpho_utils.data.brain_features import brain_features
@@ -119,6 +120,19 @@ def test_enigma_from_a_corrected_draft(tmp_path):
         write_draft(CASES / "enigma", draft)
 
 
+def test_a_draft_of_unknown_headers_and_codes(write, tmp_path):
+    text = "Patient no,Seen on,Age,Sex,Status,MMSE\n007,2020-02-01,70,2,well,-999\n008,,71,1,ill,26"
+    write_draft(write("clinic.csv", text), tmp_path / "study.yaml")
+    assert yaml.safe_load((tmp_path / "study.yaml").read_text())["tables"][0]["columns"] == {
+        "subject": "Patient no",
+        "date": "Seen on",
+        "age": "Age",
+        "sex": {"from": "Sex", "labels": {"1": "?", "2": "?"}},
+        "diagnosis": {"from": "Status", "labels": {"ill": "?", "well": "?"}},
+        "MMSE": {"missing": [-999]},
+    }
+
+
 @pytest.mark.parametrize("case", ["wide", "redcap-repeating", "bids-app-euler", "adni-pacc"])
 def test_a_draft_of_what_loads_changes_nothing(case, tmp_path):
     write_draft(CASES / case, tmp_path / "study.yaml")
@@ -176,3 +190,8 @@ def test_open_cohorts_own_files(shared):
     assert oasis.table.loc[1, ["years", "eTIV"]].tolist() == pytest.approx([457 / 365.25, 2004e3])
     paquid = load_cohort(shared / "data/paquid/paquid.rda")
     assert paquid.features == ["MMSE", "BVRT", "CESD", "HIER", "IST"]
+
+
+def test_the_one_measurement_of_paquid_deaths_is_kept(shared, monkeypatch):
+    monkeypatch.setenv("MORPHO_DATA", str(shared / "data"))
+    assert load_cohort("paquid-deaths").features == ["school_certificate"]

@@ -34,7 +34,7 @@ def test_table_one_by_hand(small):
         "Age at first visit": "75.0 (7.1)",
         "Follow-up, years": "1.0 (1.4)",
         "Worse at last diagnosis": "1 (50%)",
-        "Better at last diagnosis": "0",
+        "Better at last diagnosis": "-",
         "Visits per person": "1.5 (0.7)",
         "MMSE": "29.0 (1.4)",
     }

@@ -1,5 +1,6 @@
 """One table, saved by each program."""
 
+import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
@@ -47,6 +48,17 @@ def test_labels_codes_and_dates(tmp_path, name):
         ["7", 0, 70, "F", "CN", 29],
         ["7", 1, 71, "F", "MCI", -1],
     ]
+
+
+def test_r_dates_and_factors(tmp_path):
+    table = PLAIN.astype({"date": str}).astype(dict.fromkeys(["date", "sex", "dx"], "category"))
+    saved = rdata.conversion.convert_python_to_r_data(table)
+    dates = saved.object.value[1]  # rdata writes no dates, so turn a factor into one
+    dates.value = np.array([18263, 18629], dtype="int32")
+    classes = dates.attributes.value[1]
+    classes.value = (rdata.conversion.convert_python_to_r_object("Date"), classes.value[1])
+    rdata.unparser.unparse_file(tmp_path / "a.rds", saved, file_type="rds")
+    assert load_cohort(tmp_path / "a.rds").details["date"].tolist() == PLAIN["date"].tolist()
 
 
 def test_sheets_are_joined_and_nothing_is_passed_over_in_silence(write, tmp_path):

@@ -139,5 +139,5 @@ def test_layouts_of_the_same_two_visits(write, text):
 
 
 def test_items_and_sequences_are_not_visits(write):
-    text = "id,sex,age,MMSE_1,MMSE_2,signal_T1,signal_T2\nA,F,70,1,0,5,6"
-    assert len(load_cohort(write("a.csv", text)).features) == 4
+    text = "id,sex,age,MMSE_1,MMSE_2,signal_T1,signal_T2,walk_10m,walk_400m\nA,F,70,1,0,5,6,9,300"
+    assert len(load_cohort(write("a.csv", text)).features) == 6

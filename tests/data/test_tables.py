@@ -73,7 +73,7 @@ def test_parquet_numbers_arrive_unchanged(tmp_path_factory, values):
     np.testing.assert_array_equal(cells.numbers(sheets.read_sheet(path, Ledger())["MMSE"]), values)
 
 
-@pytest.mark.parametrize("text", ["inf", "-Infinity", "-nan", "1e999", "0x1A", "1_000"])
+@pytest.mark.parametrize("text", ["inf", "-Infinity", "-nan", "1e999", "0x1A", "1_000", "７２"])
 def test_what_only_a_programmer_calls_a_number_is_refused(text):
     with pytest.raises(MorphoError, match="not a plain number"):
         cells.numbers(pd.Series(["1.5", text, None], dtype="str"))

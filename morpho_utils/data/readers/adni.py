@@ -194,4 +194,4 @@ def _with_age(visits: pd.DataFrame) -> pd.DataFrame:
     if "_birth" in visits:
         by_birth = (visits["date"] - visits["_birth"]).dt.days / DAYS_PER_YEAR
         age = age.mask(age.groupby(person).transform("count") == 0, by_birth)
-    return visits.drop(columns=["_baseline_age", "_birth"], errors="ignore").assign(age=age)
+    return visits.drop(columns=["_baseline_age", "_birth"], errors="ignore").copy().assign(age=age)

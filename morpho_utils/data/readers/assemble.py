@@ -143,12 +143,15 @@ def _with_holes(rows: pd.DataFrame) -> pd.DataFrame:
     given = rows.reindex(columns=["surface_holes", *HOLES])
     holes = given["surface_holes"].fillna(given["lhSurfaceHoles"] + given["rhSurfaceHoles"])
     holes = holes.fillna((4 - given["lh_euler"] - given["rh_euler"]) / 2)
-    return rows.drop(columns=list(HOLES), errors="ignore").copy().assign(surface_holes=holes)
+    if len(parts := rows.columns.intersection(HOLES)):
+        rows = rows.drop(columns=parts).copy()
+    return rows.assign(surface_holes=holes)
 
 
 def _holds_z_scores(measured: pd.DataFrame, sources: str) -> bool:
     """Tell millimetres (about 2.5) from z-scores (about 0, often negative) and from other units."""
-    values = measured[thickness_features(measured)].stack().dropna()
+    sample = measured.iloc[:: 1 + len(measured) // 2000]  # a few thousand scans settle it
+    values = sample[thickness_features(measured)].stack().dropna()
     if values.median() > 10:
         raise MorphoError(
             f"{sources}: the thickness columns hold values near {values.median():,.0f}, but "
@@ -171,14 +174,20 @@ def _holds_z_scores(measured: pd.DataFrame, sources: str) -> bool:
 def _without_placeholders(measured: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
     """FreeSurfer writes 0 for a region that it could not measure, and people write -999."""
     regional = [m[0] for m in map(CORTICAL.fullmatch, measured) if m and m["region"] in DESIKAN]
-    sizes = measured[[*regional, *measured.columns.intersection(STRUCTURES)]]
-    # A column that is often negative, in many ways, was centred by its owner: leave it alone.
-    sizes = sizes.loc[:, sizes[sizes < 0].nunique() <= 2]
-    impossible = (sizes <= 0).reindex(columns=measured.columns, fill_value=False)
-    if count := impossible.sum().sum():
-        names = some(measured.columns[impossible.any()])
-        ledger.notes.append(f"{count:,} sizes of zero or less were read as missing, in {names}.")
-    return measured.mask(impossible)
+    mended, count = {}, 0
+    for name in [*regional, *measured.columns.intersection(STRUCTURES)]:
+        sizes = measured[name]
+        impossible = sizes <= 0
+        # A column that is often negative, in many ways, was centred by its owner: leave it alone.
+        if impossible.any() and sizes[sizes < 0].nunique() <= 2:
+            mended[name] = sizes.mask(impossible)
+            count += impossible.sum()
+    if not mended:
+        return measured
+    ledger.notes.append(
+        f"{count:,} sizes of zero or less were read as missing, in {some(list(mended))}."
+    )
+    return measured.assign(**mended)
 
 
 def _atlas(features: list[str], stated: str | None, sources: str) -> str | None:

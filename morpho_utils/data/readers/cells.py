@@ -11,7 +11,7 @@ from morpho_utils.data.ledger import some
 from morpho_utils.data.manifest import UNDECIDED, DateOrder
 from morpho_utils.errors import MorphoError
 
-NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?"
+NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?"
 NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%d%b%Y")
 UNAMBIGUOUS_DATES = ("%Y %m %d", "%Y%m%d", *NAMED_MONTHS)
 DATE_ORDERS = {"day-first": ("%d %m %Y", "%d %m %y"), "month-first": ("%m %d %Y", "%m %d %y")}
@@ -43,7 +43,8 @@ def words(text: pd.Series) -> pd.Series:
     def tidy(label: str) -> str:
         return " ".join(unicodedata.normalize("NFC", label).replace("\u200b", "").split())
 
-    return text.map({label: tidy(label) for label in text.dropna().unique()}).astype("str")
+    odd = text.str.contains(r"[^ -~]|  ")
+    return text.mask(odd, text[odd].map(tidy)) if odd.any() else text
 
 
 def is_code(column: pd.Series, codes: list[str]) -> pd.Series:

@@ -42,6 +42,8 @@ def with_years_and_age(rows: pd.DataFrame, ledger: Ledger, *, check: bool = True
     time = time.mask(alone, 0.0)
     if not alone.all():
         ledger.notes.append(f"Time since the first visit comes from the {name!r} column.")
+    if not clocks and time.isna().any():
+        ledger.notes.append("Some visits have no age or time. To keep them, add `date` or `years`.")
     elapsed = time - time.groupby(person).transform("min")
     if elapsed.max() > 80:
         last = rows.loc[elapsed.idxmax()]
@@ -86,9 +88,10 @@ def _clocks(
 ) -> dict[str, pd.Series]:
     """Every clock but age, in years, finest first. The last resort is a label such as `m12`."""
     clocks = {name: rows[name] for name in CLOCKS if name in rows and rows[name].notna().any()}
-    for name in {"days", "weeks", "months"} & set(clocks):
+    for name in [name for name in clocks if name != "date"]:
         people = clocks[name].groupby(person)
-        if people.count().max() > 1 and people.nunique().max() == 1:
+        spare = name != "years" or "date" in clocks
+        if spare and people.count().max() > 1 and people.nunique().max() == 1:
             ledger.notes.append(f"The {name} never change between visits, so they were not used.")
             del clocks[name]
     if "date" in clocks:

@@ -12,12 +12,12 @@ import yaml
 from morpho_utils.data.ledger import Ledger
 from morpho_utils.data.manifest import UNDECIDED, Description, Table
 from morpho_utils.data.names import ROLES, plain
-from morpho_utils.data.readers import cells
+from morpho_utils.data.readers import cells, wide
 from morpho_utils.data.readers.adni_tables import Download
 from morpho_utils.data.readers.scan_tables import as_scan_table
 from morpho_utils.data.readers.sheets import ANY_HEADER, NoHeader, naming, read_sheets
 from morpho_utils.data.readers.sources import read_cohort, table_files
-from morpho_utils.data.readers.tables import LABELS, plan_columns
+from morpho_utils.data.readers.tables import LABELS, plan_columns, wide_visits
 from morpho_utils.errors import MorphoError
 
 MISSING_CODES = (-9999, -999, -99, -9, 999, 9999)
@@ -27,7 +27,7 @@ GUESSES = {
     "subject": r"patient|subj|partic|person|\b(id|no|nr|code)\b",
     "age": r"\bage\b",
     "sex": "sex|gender",
-    "diagnosis": "diagnos|status|stage",
+    "diagnosis": "diagnos|status|stage|^cdr$",
     "date": "date|seen",
 }
 PREFACE = f"""\
@@ -94,6 +94,9 @@ def _guess(sheet: pd.DataFrame, role: str) -> str | None:
 
 def _describe(sheet: pd.DataFrame) -> dict[str, Any]:
     plan = plan_columns(sheet, Table(file=""), Description())
+    if visits := wide_visits(sheet, plan, Table(file="")):
+        sheet = wide.lengthen(sheet, visits, str(plan["subject"].source)).drop(columns="visit")
+        plan = plan_columns(sheet, Table(file=""), Description())
     columns: dict[str, Any] = {name: c.source for name, c in plan.items() if name in ROLES}
     spare = sheet.drop(columns=[column.source for column in plan.values()])
     for role in (role for role in GUESSES if role not in columns):

@@ -17,7 +17,7 @@ from pyarrow import csv as arrow_csv
 from pyarrow import parquet
 
 from morpho_utils.data.ledger import some
-from morpho_utils.data.names import ROLES, is_recognised, standard_name
+from morpho_utils.data.names import DETAILS, ROLES, is_recognised, role_of, standard_name
 from morpho_utils.data.readers import cells
 from morpho_utils.errors import MorphoError
 
@@ -32,6 +32,7 @@ STATISTICAL |= {".xpt": "xport"}
 R_DATA = (".rds", ".rda", ".rdata")
 TEXT = (".csv", ".tsv", ".txt", ".dat", ".table")
 SUFFIXES = (*TEXT, ".xlsx", ".xls", ".parquet", *STATISTICAL, *R_DATA)
+DECIMALS = r"[-\d NA]*\d\.[-\d. NAe]+"
 NO_ANSWER = re.compile(r"missing|refus|unknown|n.t know|not (done|app|ass|ava|known)", re.I)
 
 IsHeader = Callable[[Sequence[str]], bool]
@@ -89,6 +90,7 @@ def _read_text(path: Path, is_header: IsHeader, verbatim: set[str]) -> pd.DataFr
         for separators in ("\t;,|", " ")
         for number, line in enumerate(lines[:TITLE_ROWS], start=1)
         for separator in separators
+        if separator != " " or not re.search("[\t;,|]", line)
     )
     found = next((found for found in candidates if is_header(found[2])), None)
     if found is None:
@@ -111,16 +113,25 @@ def _read_text(path: Path, is_header: IsHeader, verbatim: set[str]) -> pd.DataFr
         use_threads=False,  # with threads, a faulty row has no number
         block_size=1 << 23,
     )
-    decimals = {
-        str(position)
+    samples = {
+        str(position): (name, " ".join(values))
         for position, (name, *values) in enumerate(zip(header, *filter(any, top), strict=False))
-        if name not in verbatim
-        and standard_name(name) not in ROLES
-        and re.fullmatch(r"[-\d NA]*\d\.[-\d. NAe]+", " ".join(values))
+        if name not in verbatim and role_of(name) not in (*ROLES, *DETAILS)
     }
+    decimals = {n for n, (_, top) in samples.items() if re.fullmatch(DECIMALS, top)}
+    if decimals:  # the file has decimal points, so its whole numbers hide no decimal commas
+        decimals |= {
+            n
+            for n, (name, top) in samples.items()
+            if _is_measure(name) and top.replace(" ", "").isdigit()
+        }
     with suppress(pa.ArrowInvalid):  # text among the numbers is judged later, cell by cell
         return _parse(path, options, separator, decimals).set_axis(header, axis="columns")
     return _parse(path, options, separator, set()).set_axis(header, axis="columns")
+
+
+def _is_measure(header: str) -> bool:
+    return is_recognised(header) and role_of(header) not in (*ROLES, *DETAILS)
 
 
 def _parse(
@@ -269,4 +280,5 @@ def _read_labelled(path: Path, notes: list[str]) -> pd.DataFrame:
 def _typed(table: pd.DataFrame) -> pd.DataFrame:
     table = table.reset_index(drop=not any(table.index.names)).rename(columns=str)
     _check_shape(*table.shape)
-    return table.set_axis(range(1, len(table) + 1))
+    whole = [h for h, kind in table.dtypes.items() if kind.kind in "iu" and _is_measure(h)]
+    return table.astype(dict.fromkeys(whole, float)).set_axis(range(1, len(table) + 1))

@@ -49,7 +49,9 @@ def join(parts: list[pd.DataFrame], ledger: Ledger) -> pd.DataFrame:
         )
     if scans:
         rows = _add_scans(rows, pool(scans, ["scan"]), ledger)
-    return _add_people(rows, pool(people, ["subject"]), ledger) if people else rows
+    if people:
+        rows = _add_people(rows, pool(people, ["subject"]), ledger)
+    return rows.copy() if len(parts) > 1 else rows  # in one block, to which columns can be added
 
 
 def ids(part: pd.DataFrame) -> pd.Series:

@@ -1,5 +1,6 @@
 """Keep covariates, and columns that only look like measurements, apart from the measurements."""
 
+import numpy as np
 import pandas as pd
 
 from morpho_utils.data.cohort import COLUMNS
@@ -81,12 +82,13 @@ def _fault(
     values: pd.Series, person: pd.Series, years: pd.Series, outcomes: list[pd.Series]
 ) -> str | None:
     values = values.dropna()
-    n_visits = person.value_counts()[person[values.index].unique()]
+    n_rows = np.bincount(person)
     person, years = person[values.index], years[values.index]
-    repeat = person.duplicated()  # rows are in order of person and time
+    repeat = person.diff() == 0  # rows are in order of person and time
+    n_visits = n_rows[person[~repeat]]
     change, wait = values.diff()[repeat], years.diff()[repeat]
     # Given once, it is as unchanging as when it is copied down, if people had visits to spare.
-    repeated = len(change) >= MIN_REPEATS and person[repeat].nunique() > 1
+    repeated = len(change) >= MIN_REPEATS and person[repeat].min() < person[repeat].max()
     given_once = (n_visits > 1).sum() >= max(MIN_REPEATS, len(n_visits) / 2)
     if (repeated or given_once) and not change.any():
         return "never changes within a person"

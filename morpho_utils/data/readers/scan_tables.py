@@ -86,7 +86,6 @@ def read_scan_tables(
         with naming(table.source):
             spec = Table(file=table.source, features=[table.features], ignore=REDUNDANT)
             rows = read_table(table.sheet, table.source, spec, ledger, Description())
-        ledger.asked_for |= set(map(plain, rows))
         rows["scan"] = (
             rows["scan"].str.replace(r"/+$", "", regex=True).str.replace(r".*/", "", regex=True)
         )

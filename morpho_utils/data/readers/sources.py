@@ -9,6 +9,7 @@ import pandas as pd
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.data.ledger import Ledger, some
 from morpho_utils.data.manifest import Description, Table
+from morpho_utils.data.names import plain
 from morpho_utils.data.readers import adni, bids
 from morpho_utils.data.readers.adni_tables import Download
 from morpho_utils.data.readers.assemble import assemble
@@ -95,6 +96,7 @@ def _read(description: Description, base: Path, ledger: Ledger, passed_over: lis
             f"{some(sorted(inside)) or 'nothing'}). Give the folder that directly contains them."
         )
 
+    ledger.asked_for |= {plain(name) for part in scans for name in part}
     cohort = assemble(_joined([*parts, *scans], description, ledger), description, ledger)
     if scores and cohort.normalised != (scores.name == Z_SCORES):
         held = "z-scores" if cohort.normalised else "millimetres"
@@ -146,6 +148,7 @@ def _read_adni(downloads: list[Download], description: Description, ledger: Ledg
         ledger.notes.append(f"{other}: not used, as it is not an ADNI table that Morpho reads.")
         del ledger.hashes[other]
     rows = adni.read_adni([d for d in downloads if d.kind], description.qc, ledger)
+    ledger.asked_for |= set(map(plain, rows))
     # The QC rule has been applied to the scans. A visit keeps its diagnosis without one.
     settled = description.model_copy(update={"qc": "keep-all", "software": "FreeSurfer"})
     rows = _kept(_without_named([rows], description, ledger)[0], description, ledger)

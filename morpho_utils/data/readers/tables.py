@@ -53,7 +53,7 @@ NOT_MEASURED = re.compile(
     r"|(group|label|class|outcome|status|event|s?dx)([ _.].*)?|diagnos.*|conver.*|dement.*"
     r"|(.*[ _.])?(deaths?|dead|died|deceased|alive|vital.?status)([ _.].*)?"
     r"|cdr|cdglobal|cdr.?global|dem|agedem"
-    r"|redcap_.*|.*___\w+|.*_complete|.*(withdr[ae]w|dropout).*|.*euler.*|asf",
+    r"|redcap.*|.*___\w+|.*[ _.]complete|.*(withdr[ae]w|dropout).*|.*euler.*|asf",
     re.I,
 )
 
@@ -71,10 +71,15 @@ def read_table(
             f"no column identifies the person (found {some(sheet.columns)}). "
             "Call that column `subject`, or name it under `columns` in a YAML file."
         )
-    if visits := _wide_visits(sheet, plan, spec):
+    if visits := wide_visits(sheet, plan, spec):
         ledger.notes.append(f"{source}: a wide table, with the visits {some(list(visits), 20)}.")
         sheet = wide.lengthen(sheet, visits, str(plan["subject"].source))
         plan = plan_columns(sheet, spec, study)
+    for column in plan.values():
+        if column.source and column.source not in sheet:
+            raise MorphoError(
+                f"it has no column {column.source!r}. {suggest(column.source, sheet)}"
+            )
     asked = [*spec.columns, *study.features, *_literal(spec.features)]
     ledger.asked_for |= {plain(standard_name(name)) for name in asked}
     ledger.asked_for |= {plain(h) for h in sheet if _among(h, set(spec.features) - {"*"})}
@@ -96,7 +101,7 @@ def read_table(
             ledger.notes.append(f"{source}: {plan.pop(name).source} is not used, as {error}")
 
     ledger.notes.append(f"{source}: {_account(sheet, plan, spec)}")
-    table = pd.DataFrame(rows, copy=False).reset_index(drop=True)
+    table = pd.DataFrame(rows).reset_index(drop=True)
     table = ledger.drop(
         table, unmatched.reset_index(drop=True), "does not match the stated pattern"
     )
@@ -110,7 +115,7 @@ def _is_spare(name: str, plan: dict[str, Column]) -> bool:
     return name in ("days", "weeks", "months") and ("date" in plan or "years" in plan)
 
 
-def _wide_visits(
+def wide_visits(
     sheet: pd.DataFrame, plan: dict[str, Column], spec: Table
 ) -> dict[str, dict[str, str]]:
     """A table is wide if people have one row each, unless a YAML file picks a visit's column."""

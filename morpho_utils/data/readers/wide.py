@@ -36,8 +36,8 @@ def years_in_label(label: str) -> float | None:
 def columns_by_visit(headers: list[str]) -> dict[str, dict[str, str]]:
     """For each visit of a wide table, earliest first, the header of each thing measured.
 
-    It is empty for any other table. `item_1` and `signal_T2` are not taken for visits: a label
-    that tells no time must also be on a column that Morpho knows, and a bare number on a clock.
+    It is empty for any other table. `item_1`, `signal_T2` and `walk_10m` are not taken for visits:
+    such a label must also be on a column that Morpho knows, and a bare number on a clock.
     """
     split: dict[str, tuple[str, str]] = {}
     for header in (header for header in headers if not is_recognised(header)):
@@ -56,7 +56,10 @@ def columns_by_visit(headers: list[str]) -> dict[str, dict[str, str]]:
             return False
         if label.isdigit():
             return name in (*CLOCKS, "age")
-        return is_recognised(name) or years_in_label(label) is not None
+        if is_recognised(name):
+            return True
+        has_baseline = 0 in map(years_in_label, labels[name.lower()])
+        return years_in_label(label) is not None and (has_baseline or label[0].isalpha())
 
     def order(label: str) -> tuple[float, int]:
         number = int(re.sub(r"\D", "", label) or 99)
@@ -70,11 +73,10 @@ def columns_by_visit(headers: list[str]) -> dict[str, dict[str, str]]:
         if label in visits:
             name = role_of(stem).lower()
             visits[label][stems.setdefault(name, bare.get(name, stem))] = header
-    if visits and any(stem in headers and stem in visits[ordered[0]] for stem in stems.values()):
-        if years_in_label(ordered[0]) != 0:  # MMSE and MMSE_m12: the bare column is the baseline
-            visits = {"bl": {}, **visits}
-    elif visits and years_in_label(ordered[0]):
-        visits = {"bl": {}, **visits}
+    if visits and years_in_label(ordered[0]) != 0:  # beside MMSE_m12, a bare MMSE is the baseline
+        also_bare = any(stem in headers for stem in visits[ordered[0]])
+        if also_bare or years_in_label(ordered[0]):
+            return {"bl": {}, **visits}
     return visits
 
 
