@@ -58,6 +58,7 @@ def assemble(
     for name in description.features:
         if plain(standard_name(name)) not in map(plain, measured):
             raise MorphoError(f"`features` names {name!r}, which is no table's measurement.")
+        ledger.asked_for.add(plain(standard_name(name)))
     if "eTIV" in measured and 500 < measured["eTIV"].median() < 3000:
         ledger.notes.append("eTIV is in cm³, and was converted to mm³.")
         measured["eTIV"] *= 1000

@@ -80,7 +80,7 @@ def read_table(
             raise MorphoError(
                 f"it has no column {column.source!r}. {suggest(column.source, sheet)}"
             )
-    asked = [*spec.columns, *study.features, *_literal(spec.features)]
+    asked = [*spec.columns, *_literal(spec.features)]
     ledger.asked_for |= {plain(standard_name(name)) for name in asked}
     ledger.asked_for |= {plain(h) for h in sheet if _among(h, set(spec.features) - {"*"})}
 
