@@ -126,7 +126,7 @@ cohorts:
       - file: oasis1/freesurfer_volumes.csv
         features: ["* VOLUME"]
         # This file's demographic columns belong to other people, and three volumes are blank or 0.
-        ignore: [ID, Subject, Age, "*choroid-plexus*", WM-hypointensities VOLUME]
+        ignore: [ID, Subject, Age, M/F, "*choroid-plexus*", WM-hypointensities VOLUME]
         columns:
           subject: {from: ASEG, pattern: '^(OAS1_\d+)'}
           visit: {from: ASEG, pattern: '_(MR\d)'}
@@ -147,6 +147,7 @@ cohorts:
     tables:
       - file: oasis2/visits.csv
         features: [MMSE, nWBV]
+        ignore: [Group]  # says who converted later
         columns:
           years: {from: MR Delay, unit: days}
           sex: M/F
@@ -189,6 +190,7 @@ cohorts:
       - >-
         The file gives only each person's entry, last visit without dementia, diagnosis, and death
         or last news. CN means "not demented". These people cannot be joined to `paquid`.
+    features: [school_certificate]
     tables:
       - file: paquid-deaths/Paq1000.txt
 
