@@ -42,9 +42,9 @@ from morpho_utils.data import load_cohort
 from morpho_utils.evaluation import estimates_table, follow_up
 from morpho_utils.methods import UMAPMap, VisitMap
 from morpho_utils.publish import Run
-from morpho_utils.studies import forecast, ladders, paths, rivals, wording
+from morpho_utils.studies import forecast, ladders, paths, progression, rivals, wording
 
-headline = "forecast_(auc_(paper_atlas|map|all_features|age_mmse)|observed_risk|calib.*)|ladder_.*"
+headline = "forecast_(auc_(paper_atlas|map|progression|all_features|age_mmse)|observed_risk|calib.*)|ladder_.*"
 run = Run("does_it_predict", globals(), headline=headline)
 study = load_cohort(cohort)
 run.uses(study)
@@ -176,6 +176,7 @@ with run.optional("This ladder"):
 # inputs: "PCA" swaps UMAP for two principal components, and "All features" takes every input and
 # its velocity, with a ridge penalty. The paper's atlas gives each path its share of cases. The
 # *shrunken* atlas lets a thin path borrow from the same path without its oldest step.
+# "Progression" reads age and the book's own [map of stage and pace](progression_map.ipynb).
 
 # %%
 run.stop_unless(
@@ -187,6 +188,8 @@ outcomes, model = question.outcomes, question.hazard_model()
 maps = forecast.fold_maps(steps, question.visits, question.fold, random_state=random_state)
 models = rivals.rivals(maps[0], model, paper)
 risks = forecast.held_out_risks(models, maps, question.landmarks)
+with run.optional("The map of stage and pace"):
+    risks["Progression"] = progression.held_out_risk(question)
 scores = forecast.compare(outcomes, risks, against="Map")
 
 # %% [markdown]
@@ -222,6 +225,7 @@ for known, added in forecast.added_by_map(outcomes, risks).items():
     )
 aucs, differences = estimates_table(scores.auc), estimates_table(gains)
 aucs["input"] = np.where(aucs["model"].str.contains("Map|atlas"), "The map", "No map")
+aucs.loc[aucs["model"] == "Progression", "input"] = "Stage and pace"
 run.table(aucs, "forecast_auc", share=True)
 run.table(differences, "forecast_gain", share=True)
 

@@ -26,6 +26,7 @@ from morpho_utils.charts.maps import (
 )
 from morpho_utils.charts.paths import arrows, atlas, person_paths
 from morpho_utils.charts.progression import path_panels, path_picker
+from morpho_utils.charts.stage import stage_explorer, stage_map
 from morpho_utils.charts.theme import separate
 
 __all__ = [
@@ -58,6 +59,8 @@ __all__ = [
     "settings",
     "slider",
     "stacked",
+    "stage_explorer",
+    "stage_map",
     "survival",
     "timeline",
 ]

@@ -70,15 +70,20 @@ class Scores:
         found = metrics.bootstrap(
             lambda draws: self._cases(draws) @ own / (draws @ (self.weight * own)), self.people
         )
+        return self._counted(found, own)
+
+    def _counted(self, found: Estimate, own: np.ndarray) -> Estimate:
         case = self.onsets.chance > 0.5
         fewest = min(len(set(self.people[own & side])) for side in (case, ~case))
         people = len(set(self.people[own]))
         return Estimate(found.value, found.low, found.high, people, fewest=fewest or None)
 
-    def observed_over_expected(self) -> Estimate:
-        """Estimate the share who fell ill, over the mean risk. One is calibrated."""
-        expected = self.weight * self.risk
-        return metrics.bootstrap(lambda d: self._cases(d).sum(axis=1) / (d @ expected), self.people)
+    def observed_over_expected(self, rows: np.ndarray | None = None) -> Estimate:
+        """Estimate the share of some rows who fell ill, over their mean risk. One is calibrated."""
+        own = np.ones(len(self.risk), bool) if rows is None else rows
+        expected = self.weight * self.risk * own
+        found = metrics.bootstrap(lambda d: self._cases(d) @ own / (d @ expected), self.people)
+        return self._counted(found, own)
 
     def calibration_slope(self) -> Estimate:
         """Regress the outcome on the logit of the risk. Under one, the risks are too extreme."""

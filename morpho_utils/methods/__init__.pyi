@@ -1,3 +1,4 @@
+from .ageing import AgeingAndDisease
 from .anchored import AnchoredIsomap, AnchoredMDS
 from .atlas import PathAtlas
 from .autoencoder import Autoencoder
@@ -5,6 +6,7 @@ from .calibrated_svm import CalibratedSVM
 from .clusters import SameSizeKMeans
 from .lle import LLEMap
 from .normative import NormativeScores, SiteOffsets
+from .progression import ProgressionModel
 from .records import RecordsTransformer
 from .screening import ICCScreen, ScaledFeatures
 from .spectral import SpectralMap
@@ -14,6 +16,7 @@ from .umap_map import PCAMap, UMAPMap
 from .visit_map import VisitMap
 
 __all__ = [
+    "AgeingAndDisease",
     "AnchoredIsomap",
     "AnchoredMDS",
     "Autoencoder",
@@ -24,6 +27,7 @@ __all__ = [
     "NormativeScores",
     "PCAMap",
     "PathAtlas",
+    "ProgressionModel",
     "RecordsTransformer",
     "SameSizeKMeans",
     "ScaledFeatures",

@@ -81,7 +81,7 @@ class LLEMap(Embedding):
         self, X: ArrayLike, y: ArrayLike | None = None, *, groups: ArrayLike | None = None
     ) -> Self:
         """Fit the map. `y` only flips it, so that higher labels lie to the right."""
-        rows = validate_data(self, X, dtype=np.float64, ensure_min_samples=4)
+        rows = validate_data(self, X, dtype=np.float64, ensure_min_samples=4, ensure_min_features=2)
         order = np.random.default_rng(self.random_state).permutation(len(rows))
         self.anchors_, rest = np.sort(order[: self.max_rows]), order[self.max_rows :]
         self.rows_ = rows[self.anchors_]
@@ -89,10 +89,12 @@ class LLEMap(Embedding):
         k = min(self.n_neighbors, len(self.rows_) - 1)
         layout = locally_linear_embedding(
             self.rows_, n_neighbors=k, n_components=2, eigen_solver="dense"
-        )[0] * np.sqrt(len(self.rows_))
+        )[0]
+        layout = layout - layout.mean(axis=0)
         labels = None if y is None else np.asarray(y)[self.anchors_]
         self.embedding_ = np.zeros((len(rows), 2))
-        self.embedding_[self.anchors_] = _oriented(layout, self.rows_, labels)
+        layout = _oriented(layout, self.rows_, labels)
+        self.embedding_[self.anchors_] = layout / layout.std(axis=0)
         if len(rest):
             self.embedding_[rest] = self.interpolate(rows[rest], self.embedding_)
         return self

@@ -290,3 +290,12 @@ class SiteOffsets(TransformerMixin, BaseEstimator):
                 values[rows] = expected[rows] + (values[rows] - expected[rows]) / self.scales_[site]
         moved = pd.DataFrame(values, index=visits.index, columns=list(self.features))[features]
         return pd.concat([visits.drop(columns=features), moved], axis="columns")[visits.columns]
+
+    def restore(self, values: np.ndarray, visits: pd.DataFrame) -> np.ndarray:
+        """Move values, (..., n_visits, n_features), from the common scale to each visit's own."""
+        features, rest = list(self.features), visits.drop(columns=list(self.features))
+        zero, one = (
+            self.transform(rest.join(pd.DataFrame(level, rest.index, features)))[features].to_numpy()
+            for level in (0.0, 1.0)
+        )
+        return (values - zero) / (one - zero)

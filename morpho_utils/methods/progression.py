@@ -1,7 +1,7 @@
 """A map of change: how far along a person is, and how fast they are moving."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -86,6 +86,8 @@ class ProgressionModel(BaseEstimator):
         Whether the impaired were seen to decline. If not, the units are no years of decline.
     """
 
+    axes = ("stage", "pace")
+
     def __init__(
         self,
         features: Sequence[str],
@@ -109,7 +111,7 @@ class ProgressionModel(BaseEstimator):
         terms = as_terms(visits, ["age", *self.covariates], self.levels_)
         return terms.groupby(visits["subject"].to_numpy()).transform("first", skipna=False)
 
-    def _panel(self, visits: pd.DataFrame, ahead: float = 0) -> change.Panel:
+    def _panel(self, visits: pd.DataFrame, ahead: float | np.ndarray = 0) -> change.Panel:
         """Read visits or, with `ahead`, what is known in advance of visits so many years later."""
         person = pd.factorize(visits["subject"])[0]
         t = (visits["years"] - visits["years"].groupby(person).transform("first")).to_numpy() + ahead
@@ -219,6 +221,29 @@ class ProgressionModel(BaseEstimator):
         columns = ["stage", "pace", "stage_sd", "pace_sd", "correlation"]
         return pd.DataFrame(np.vstack(parts), visits.index, columns)
 
+    def patterns(self, visits: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Turn the directions of change into patterns that each rest on few measurements.
+
+        Returns
+        -------
+        changes : DataFrame
+            By feature, in standard deviations a year: the mean change of everyone, and then what a
+            person adds who moves along a pattern one standard deviation faster than the others.
+        paces : DataFrame
+            Each visit's pace along each pattern, in those standard deviations.
+        """
+        from statsmodels.multivariate.factor_rotation import rotate_factors
+
+        rates = self.loadings_[1] + self.span_ * self.loadings_[2]
+        turn = np.eye(1) if rates.shape[1] == 1 else rotate_factors(rates / rates.std(), "varimax")[1]
+        turn = turn * np.where(self.weights_ @ rates @ turn < 0, -1, 1)
+        turn = turn[:, np.argsort(-self.weights_ @ rates @ turn)]
+        names = [f"Pattern {number + 1}" for number in range(len(turn))]
+        changes = pd.DataFrame(rates @ turn, list(self.features), names)
+        changes.insert(0, "Everyone", self.trend_[0] + self.span_ * self.trend_[len(self.start_)])
+        paces = [change.Posterior(self._fit, b, so_far=True).pace for b in self._panel(visits).blocks()]
+        return changes, pd.DataFrame(np.vstack(paces) @ turn, visits.index, names)
+
     def forecast(self, visits: pd.DataFrame, years_ahead: ArrayLike) -> np.ndarray:
         """Forecast what will be measured, some years after each visit, from the visits up to it.
 
@@ -229,16 +254,33 @@ class ProgressionModel(BaseEstimator):
         array of shape (3, n_visits, n_features)
             The expected value, and the ends of its 95% interval, in the features' own units.
         """
-        parts, fit = [], self._fit
-        later, done = self._panel(visits, np.asarray(years_ahead, dtype=float)), 0
+        parts, done = [], 0
+        later = self._panel(visits, np.asarray(years_ahead, dtype=float))
         for panel in self._panel(visits).blocks():
-            then = change.Panel(*(part[done : done + len(panel.y)] for part in later))
-            post, H, done = change.Posterior(fit, panel, so_far=True), fit.at(then.clock), done + len(panel.y)
-            mean = fit.mean(then) + post.level + (H @ post.pace[..., None])[..., 0]
-            variance = (((H - post.drag) @ post.pace_covariance) * (H - post.drag)).sum(axis=2)
-            variance += np.diagonal(post.level_covariance + fit.noise, axis1=1, axis2=2)[post.group]
-            parts.append(np.stack([mean, np.sqrt(variance)]))
-        mean, sd = np.concatenate(parts, axis=1)
+            rows, done = slice(done, done + len(panel.y)), done + len(panel.y)
+            parts.append(self._expect(change.Posterior(self._fit, panel, so_far=True), later, rows))
+        return self._in_own_units(*np.concatenate(parts, axis=1))
+
+    def forecast_latest(self, visits: pd.DataFrame, years_ahead: Sequence[float]) -> np.ndarray:
+        """Forecast from each person's last visit, giving (3, n_years_ahead, n_people, n_features)."""
+        last = np.flatnonzero(~visits["subject"].duplicated(keep="last"))
+        later, parts, done = [self._panel(visits, years) for years in years_ahead], [], 0
+        for panel in self._panel(visits).blocks():
+            post = change.Posterior(self._fit, panel)
+            rows, done = last[done : done + len(post.pace)], done + len(post.pace)
+            parts.append([self._expect(post, then, rows) for then in later])
+        return np.stack([self._in_own_units(*one) for one in np.concatenate(parts, axis=2)], axis=1)
+
+    def _expect(self, post: change.Posterior, later: change.Panel, rows: Any) -> np.ndarray:
+        """Give the mean and standard deviation of some later rows' standard scores."""
+        fit, then = self._fit, change.Panel(*(part[rows] for part in later))
+        H = fit.at(then.clock)
+        mean = fit.mean(then) + post.level + (H @ post.pace[..., None])[..., 0]
+        variance = (((H - post.drag) @ post.pace_covariance) * (H - post.drag)).sum(axis=2)
+        variance += np.diagonal(post.level_covariance + fit.noise, axis1=1, axis2=2)[post.group]
+        return np.stack([mean, np.sqrt(variance)])
+
+    def _in_own_units(self, mean: np.ndarray, sd: np.ndarray) -> np.ndarray:
         nodes, weights = np.polynomial.hermite_e.hermegauss(15)
         found = np.empty((3, *mean.shape))
         for column, knots in enumerate(self.knots_):

@@ -2,6 +2,7 @@
 
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from morpho_utils.data.diagnoses import is_unimpaired
@@ -39,3 +40,41 @@ class StagedHazardModel(HazardModel):
         stage = impaired(positions)
         staged = self.staged_.describe(positions.assign(impaired=stage))
         return staged.where(stage.notna(), super().describe(positions), axis="index")
+
+
+class InformedHazardModel(HazardModel):
+    """A `HazardModel` whose `describe` adds the diagnosis and the MMSE so far, where known.
+
+    Each combination of the two has a model of its own, so that a blank is never read as average.
+
+    Attributes
+    ----------
+    informed_ : list of HazardModel
+        Those with more terms come later.
+    """
+
+    @staticmethod
+    def _extras(visits: pd.DataFrame) -> pd.DataFrame:
+        """Risk rises most over the first few errors in the MMSE, so they enter as a square root."""
+        score = visits.reindex(columns=["last_MMSE"])["last_MMSE"].astype(float)
+        errors = np.sqrt(30 - score.where(score.between(0, 30)))
+        return pd.DataFrame({"impaired": impaired(visits), "MMSE errors": errors})
+
+    def fit(self, visits: pd.DataFrame, outcomes: pd.DataFrame) -> Self:
+        """Fit every model that the data allow. `visits` needs `diagnosis`, and may have
+        `last_MMSE`."""
+        extras, self.informed_ = self._extras(visits), []
+        for names in (["impaired"], ["MMSE errors"], ["impaired", "MMSE errors"]):
+            known = extras.loc[outcomes.index, names].dropna()
+            if len(known) >= len(outcomes) / 2 and (known.nunique() > 1).all():
+                model = HazardModel(**self.get_params() | {"covariates": (*self.covariates, *names)})
+                self.informed_.append(model.fit(visits.assign(**extras), outcomes.loc[known.index]))
+        return super().fit(visits, outcomes)
+
+    def predict_each(self, visits: pd.DataFrame) -> pd.DataFrame:
+        """Give each row the forecast of the fullest model whose terms it has."""
+        found, extras = super().predict_each(visits), self._extras(visits)
+        for model in self.informed_:
+            known = extras.filter(model.covariates).notna().all(axis="columns")
+            found = model.predict_each(visits.assign(**extras)).where(known, found, axis="index")
+        return found

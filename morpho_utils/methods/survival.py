@@ -194,9 +194,13 @@ class HazardModel(BaseEstimator):
         risks = -np.expm1(-np.exp(np.minimum(bounds, 10)))
         return pd.DataFrame(risks, index=terms.index, columns=["risk", "low", "high"])
 
+    def predict_each(self, visits: pd.DataFrame) -> pd.DataFrame:
+        """Give every row its `risk`, `low` and `high`, whatever its diagnosis."""
+        return self.predict(self.terms(visits))
+
     def risk(self, visits: pd.DataFrame) -> np.ndarray:
         """Give every row its risk, whatever its diagnosis."""
-        return self.predict(self.terms(visits))["risk"].to_numpy()
+        return self.predict_each(visits)["risk"].to_numpy()
 
     def describe(self, positions: pd.DataFrame) -> pd.DataFrame:
         """Forecast for each row, from that row and the same person's earlier ones.
@@ -208,7 +212,7 @@ class HazardModel(BaseEstimator):
             without an age, and from the first diagnosis of the end stage onward. The interval
             takes the map as given.
         """
-        table = self.predict(self.terms(positions)).assign(people=self.n_people_)
+        table = self.predict_each(positions).assign(people=self.n_people_)
         at_risk = positions["age"].notna() & ~has_reached(positions, self.end_stage)
         return table.astype({"people": "Int64"}).where(at_risk, axis="index")
 

@@ -12,6 +12,7 @@ from morpho_utils.data.brain_features import brain_features
 from morpho_utils.methods.normative import MIN_PEOPLE, SiteOffsets
 
 N_DRAWS = 16
+SPREAD = ["stage_sd", "pace_sd", "correlation"]
 # In SDs of healthy people, both for the shift that all regions share and for each one's own.
 # Together they make 0.7, about what the `new_site` notebook finds between IXI's hospitals.
 LEAST_SCANNER_SD = 0.5
@@ -91,3 +92,13 @@ def widen(chances: pd.DataFrame, alternatives: np.ndarray) -> pd.DataFrame:
         low=expit(chance - np.hypot(chance - low, down)),
         high=expit(chance + np.hypot(high - chance, up)),
     )
+
+
+def widen_ellipses(placed: pd.DataFrame, alternatives: list[pd.DataFrame]) -> np.ndarray:
+    """Add the scatter of other places to each row's `SPREAD`."""
+    stage, pace = np.array([one[["stage", "pace"]] for one in alternatives]).T
+    stage, pace = (part - part.mean(axis=1, keepdims=True) for part in (stage, pace))
+    across, up, correlation = placed[SPREAD].to_numpy().T
+    together = correlation * across * up + (stage * pace).mean(axis=1)
+    across, up = np.hypot(across, stage.std(axis=1)), np.hypot(up, pace.std(axis=1))
+    return np.column_stack([across, up, together / (across * up)])

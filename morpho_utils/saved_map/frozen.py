@@ -16,11 +16,14 @@ from morpho_utils.errors import MorphoError
 from morpho_utils.evaluation.movement import scan_noise
 from morpho_utils.evaluation.readings import Compass, stable_pace
 from morpho_utils.methods import scales
+from morpho_utils.methods.ageing import AgeingAndDisease
+from morpho_utils.methods.progression import ProgressionModel
 from morpho_utils.methods.atlas import history, to_paths
 from morpho_utils.methods.neighbors import RangeCheck, recognise
 from morpho_utils.methods.normative import MIN_PEOPLE, SiteOffsets
 from morpho_utils.methods.records import RecordsTransformer
 from morpho_utils.methods.screening import ScaledFeatures
+from morpho_utils.methods.survival import Z
 from morpho_utils.methods.umap_map import PCAMap
 from morpho_utils.saved_map import doubt, files
 
@@ -50,7 +53,7 @@ class SavedMap:
     prepare : list of estimators
         Applied in order to a table of visits; the last gives the embedding's input.
     embedding : estimator
-        Has a row-wise `transform`.
+        Has a row-wise `transform`, or is a map of stage, which reads a table of visits.
     template : DataFrame
         The backdrop: `x`, `y`, and one more column that colours it.
     about : dict
@@ -85,6 +88,7 @@ class SavedMap:
         *,
         meaning: str = "",
         start_stage: str = "",
+        held_out_auc: dict[str, float] | None = None,
         **parts: Any,
     ) -> Self:
         """Bundle fitted parts, and learn the range and the noise of the scans seen.
@@ -109,6 +113,7 @@ class SavedMap:
             "normalised": home.normalised,
             "medians": scales.medians_of(home, features),
             "meaning": meaning,
+            "held_out_auc": held_out_auc,
             "stages": analysed.stages,
             "covariates": home.covariates,
             "start_stage": start_stage or analysed.stages[0],
@@ -201,6 +206,8 @@ class SavedMap:
                 f"“{flow.lost().iloc[-1]}”. The map reads {len(self.features)} measurements."
             )
         visits = flow.visits.reindex(columns=list(dict.fromkeys([*flow.visits, *self.features])))
+        if "MMSE" in cohort.table:
+            visits["last_MMSE"] = cohort.table.groupby("subject")["MMSE"].ffill()
         visits["diagnosis"] = diagnosis_at(cohort.table, carry_years=np.inf)
         return self._in_our_units(visits, cohort)
 
@@ -217,10 +224,24 @@ class SavedMap:
             return np.full(len(rows), "")
         return recognise(self.embedding.rows_, self.embedding.groups_, rows, people)
 
-    def _positions(self, visits: pd.DataFrame, rows: np.ndarray, who: np.ndarray) -> pd.DataFrame:
-        xy = self.embedding.transform(rows, groups=who)
+    def _locate(
+        self, visits: pd.DataFrame, rows: np.ndarray, who: np.ndarray, ruined: Any = False
+    ) -> pd.DataFrame:
+        """Give `x` and `y`. A `ruined` scan has a stage, and is no evidence at later visits."""
+        if not isinstance(self.embedding, ProgressionModel | AgeingAndDisease):
+            return pd.DataFrame(self.embedding.transform(rows, groups=who), columns=["x", "y"])
+        common = self.sites.transform(visits).reset_index(drop=True)
+        found = self.embedding.describe(common)
+        if np.any(ruined):
+            common.loc[ruined, self.features] = np.nan
+            found[~ruined] = self.embedding.describe(common)[~ruined]
+        return found[list(self.embedding.axes)].set_axis(["x", "y"], axis="columns").join(found)
+
+    def _positions(
+        self, visits: pd.DataFrame, rows: np.ndarray, who: np.ndarray, ruined: Any = False
+    ) -> pd.DataFrame:
         known = visits[["subject", "years", "age", "diagnosis"]].reset_index(drop=True)
-        return known.assign(x=xy[:, 0], y=xy[:, 1])
+        return known.join(self._locate(visits, rows, who, ruined))
 
     def adapt(self, controls: Cohort) -> Self:
         """Return a copy that knows the scanners of a cohort, from its unimpaired people.
@@ -269,6 +290,17 @@ class SavedMap:
         matters = not self.about["normalised"] and np.any(doubt.scanner_spread(self.sites))
         return ~visits["site"].isin(self.about["known_sites"]).to_numpy() & matters
 
+    def _survey(self, visits: pd.DataFrame) -> tuple[Any, ...]:
+        """Give visits' blank cells, their filled rows with `doubt.fill`'s errors, who each is among
+        the map's own people, and which are out of range."""
+        seen = self.range_check
+        assert seen is not None
+        blank = visits[self.features].isna().to_numpy() & (not self._fills_gaps)
+        rows, people = self._inputs(visits), visits["subject"].to_numpy(dtype=str)
+        who = recognise(seen.rows_, seen.groups_, rows, people)
+        rows, errors = doubt.fill(rows, blank, seen.rows_)
+        return blank, rows, errors, who, seen.predict(rows, groups=who)
+
     def place(self, cohort: Cohort) -> pd.DataFrame:
         """Place every usable visit of a cohort.
 
@@ -277,7 +309,8 @@ class SavedMap:
         Returns
         -------
         DataFrame
-            `subject`, `years`, `age`, the `diagnosis` so far, `x`, `y` and `out_of_range`. Then
+            `subject`, `years`, `age`, the `diagnosis` so far, `x`, `y` and `out_of_range`. A map
+            of stage adds what `ProgressionModel.describe` gives. Then
             `gaps`, the blank features, which are predicted from the others; `new_scanner`; and
             `in_training`, for someone whose scans helped to make the map. Then what the map can
             give of `cluster`, `probability`, and `risk` with its `low`, `high` and `people`. Gaps
@@ -285,55 +318,115 @@ class SavedMap:
             are missing (NaN), as for a scan out of range, `withheld` says why.
         """
         cohort = self._with_our_stages(cohort)
-        visits, seen = self._visits(cohort), self.range_check
+        visits = self._visits(cohort)
         self._refuse_strangers(cohort, visits)
-        assert seen is not None
-        blank = visits[self.features].isna().to_numpy() & (not self._fills_gaps)
+        blank, rows, errors, who, ruined = self._survey(visits)
+        informed = ["last_MMSE"] if "last_MMSE" in visits and hasattr(self.risk, "informed_") else []
         covariates = visits.reindex(columns=self.about["covariates"]).reset_index(drop=True)
         read, unknown = [*self.features, *covariates], covariates.isna().to_numpy(bool)
-        rows, people = self._inputs(visits), visits["subject"].to_numpy(dtype=str)
-        who = recognise(seen.rows_, seen.groups_, rows, people)
-        rows, errors = doubt.fill(rows, blank, seen.rows_)
-        table = self._positions(visits, rows, who).assign(
-            out_of_range=seen.predict(rows, groups=who),
+        table = self._positions(visits, rows, who, ruined).assign(
+            out_of_range=ruined,
             gaps=[", ".join(np.compress(row, read)) for row in np.hstack([blank, unknown])],
             new_scanner=self._at_new_scanner(visits),
             in_training=who != "",
+            **{name: visits[name].to_numpy() for name in informed},
         )
         table = table.join(covariates.drop(columns=table.columns, errors="ignore"))
         table = table.join(self._read(table, rows))
         chance = "probability" if self.classifier is not None else "risk"
-        if chance not in table:
-            return table
 
         # A gap or a new scanner at one visit also casts doubt on the velocity at later ones.
         unsure = table["new_scanner"] | blank.any(axis=1)
         unsure = unsure.groupby(table["subject"]).cummax().to_numpy()
         if chance == "probability":
             table["low"] = table["high"] = table[chance].where(unsure)
-        if unsure.any():
-            own, others = table["subject"].isin(table["subject"][unsure]).to_numpy(), []
-            for other in self._alternatives(visits, np.where(blank, rows, np.nan), errors):
-                x, y = self.embedding.transform(other[own], groups=who[own]).T
-                others.append(self._read(table[own].assign(x=x, y=y), other[own])[chance])
-            columns = [chance, "low", "high"]
-            widened = doubt.widen(table.loc[own, columns], np.array(others))
-            table.loc[unsure, columns] = widened[unsure[own]]
+        if unsure.any() and (chance in table or "stage_sd" in table):
+            own = table["subject"].isin(table["subject"][unsure]).to_numpy()
+            places, chances = [], []
+            for moved, other in self._alternatives(visits, np.where(blank, rows, np.nan), errors):
+                places.append(self._locate(moved[own], other[own], who[own], ruined[own]))
+                there = table[own].assign(**places[-1].set_axis(table.index[own]))
+                chances.append(self._read(there, other[own]).get(chance))
+            if chance in table:
+                columns = [chance, "low", "high"]
+                widened = doubt.widen(table.loc[own, columns], np.array(chances))
+                table.loc[unsure, columns] = widened[unsure[own]]
+            if "stage_sd" in table:
+                table.loc[own, doubt.SPREAD] = doubt.widen_ellipses(table[own], places)
+        if chance not in table:
+            return table
         so_far = diagnosis_at(cohort.table).cat.codes.groupby(cohort.table["subject"]).cummax()
         return self._withhold(table, so_far[visits.index].to_numpy())
 
+    def _at_other_scanners(self, visits: pd.DataFrame) -> Iterator[pd.DataFrame]:
+        """Yield the visits under each offset that a new scanner might have.
+
+        A person's second new scanner need not share the offset of their first.
+        """
+        new, rest = self._at_new_scanner(visits)[:, None], visits.drop(columns=self.features)
+        first = ~visits.duplicated(["subject", "site"])
+        nth = first.groupby(visits["subject"]).cumsum() - 1
+        nth = nth.groupby([visits["subject"], visits["site"]], dropna=False).transform("first")
+        offsets = doubt.scanner_offsets(self.sites, self.about["medians"])
+        for number in range(len(offsets)):
+            offset = offsets[(number + 7 * nth.to_numpy()) % len(offsets)]
+            yield pd.concat([rest, visits[self.features] + new * offset], axis="columns")
+
     def _alternatives(
         self, visits: pd.DataFrame, filled: np.ndarray, errors: list
-    ) -> Iterator[np.ndarray]:
-        """Yield the embedding's input under each of `doubt`'s draws. `filled` holds the gaps."""
-        new, values = self._at_new_scanner(visits)[:, None], visits[self.features]
-        rest = visits.drop(columns=self.features)
-        for number, offset in enumerate(doubt.scanner_offsets(self.sites, self.about["medians"])):
-            moved = self._inputs(pd.concat([rest, values + new * offset], axis="columns"))
-            moved = np.where(np.isnan(filled), moved, filled)
+    ) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
+        """Yield visits and the embedding's input under each draw. `filled` holds the gaps."""
+        for number, moved in enumerate(self._at_other_scanners(visits)):
+            rows = np.where(np.isnan(filled), self._inputs(moved), filled)
             for at, gaps, error in errors:
-                moved[np.ix_(at, gaps)] += error[number]
-            yield moved
+                rows[np.ix_(at, gaps)] += error[number]
+            yield moved, rows
+
+    def forecast(
+        self, cohort: Cohort, years_ahead: float | Sequence[float] = (1, 2, 3)
+    ) -> pd.DataFrame:
+        """Forecast every measurement, up to 20 years after each person's latest usable visit.
+
+        Only a map of stage and pace can. Nothing is forecast from a visit that is out of range.
+
+        Returns
+        -------
+        DataFrame
+            `subject`, `years_ahead`, `feature`, and the expected `value` with the `low` and `high`
+            ends of a 95% interval for one measurement. The units are those of the person's latest
+            scanner.
+        """
+        if not isinstance(self.embedding, ProgressionModel):
+            raise MorphoError(
+                "Only a map from progression_map, fitted on repeated visits, forecasts measurements."
+            )
+        years = np.atleast_1d(np.asarray(years_ahead, dtype=float))
+        if not (years.size and ((years >= 0) & (years <= 20)).all()):
+            raise MorphoError(f"years_ahead must be from 0 to 20, and is {years_ahead}.")
+        visits = self._visits(self._with_our_stages(cohort)).reset_index(drop=True)
+        self._refuse_strangers(cohort, visits)
+        ruined = self._survey(visits)[-1]
+        visits.loc[ruined, self.features] = np.nan
+        last = ~visits["subject"].duplicated(keep="last").to_numpy()
+
+        def ahead(table: pd.DataFrame) -> np.ndarray:
+            return self.embedding.forecast_latest(self.sites.transform(table), years)
+
+        found = ahead(visits)
+        if self._at_new_scanner(visits).any():
+            # The next measurement will carry the same offset as the latest, so that much cancels.
+            errors = [
+                ahead(moved)[0] - found[0] - (moved[self.features] - visits[self.features]).fillna(0).to_numpy()[last]
+                for moved in self._at_other_scanners(visits)
+            ]
+            found[1:] = found[0] + np.hypot(found[1:] - found[0], Z * np.std(errors, axis=0)) * np.reshape([-1, 1], (2, 1, 1, 1))
+        found = self.sites.restore(found, visits[last])
+        found[:, :, ruined[last]] = np.nan
+        index = pd.MultiIndex.from_product(
+            [visits["subject"][last], years, self.features], names=["subject", "years_ahead", "feature"]
+        )
+        values = found.transpose(2, 1, 3, 0).reshape(-1, 3)
+        return pd.DataFrame(values, index, ["value", "low", "high"]).reset_index()
 
     def _read(self, table: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
         """Give what the map's models make of some placed rows."""

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from morpho_utils.methods.ageing import AgeingAndDisease
+from morpho_utils.methods.progression import ProgressionModel
 from morpho_utils.methods.atlas import PathAtlas
 from morpho_utils.methods.calibrated_svm import CalibratedSVM
 from morpho_utils.methods.clusters import SameSizeKMeans
@@ -19,7 +21,7 @@ from morpho_utils.methods.neighbors import RangeCheck
 from morpho_utils.methods.normative import NormativeScores, SiteOffsets
 from morpho_utils.methods.records import RecordsTransformer
 from morpho_utils.methods.screening import ScaledFeatures
-from morpho_utils.methods.staged_risk import StagedHazardModel
+from morpho_utils.methods.staged_risk import InformedHazardModel, StagedHazardModel
 from morpho_utils.methods.survival import HazardModel
 from morpho_utils.methods.tsne import TSNEMap
 from morpho_utils.methods.umap_map import PCAMap, UMAPMap
@@ -114,12 +116,26 @@ PARTS: dict[str, tuple[type, State]] = {
     ),
     "hazards": (HazardModel, _HAZARDS),
     "staged hazards": (StagedHazardModel, _HAZARDS | {"staged_": HazardModel}),
+    "informed hazards": (InformedHazardModel, _HAZARDS | {"informed_": list}),
+    "progression": (
+        ProgressionModel,
+        {"features": Items, "covariates": Items, "n_directions": int | None, "n_steps": int}
+        | {"levels_": dict, "terms_": list, "mean_": Array, "sd_": Array, "knots_": list}
+        | {"span_": Real, "usual_scan_": Array, "varies_": Array, "start_": Array, "trend_": Array}
+        | {"loadings_": Array, "own_": Array, "noise_": Array, "normal_": Array}
+        | {"weights_": Array, "declines_": bool},
+    ),
+    "ageing and disease": (
+        AgeingAndDisease,
+        {"features": Items, "covariates": Items, "norms_": NormativeScores}
+        | {"covariance_": Array, "patterns_": Array},
+    ),
 }
 
 MAP: State = {
     "features": list,
     "prepare": list,
-    "embedding": UMAPMap | LLEMap | TSNEMap | PCAMap,
+    "embedding": UMAPMap | LLEMap | TSNEMap | PCAMap | ProgressionModel | AgeingAndDisease,
     "template": pd.DataFrame,
     "about": dict,
     "sites": SiteOffsets,
@@ -149,6 +165,7 @@ ABOUT: State = {
     "noise": Array | None,
     "noise_source": str,
     "stable_pace": dict | None,
+    "held_out_auc": dict | None,
 }
 
 

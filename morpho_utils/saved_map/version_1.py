@@ -51,6 +51,7 @@ def migrate(document: dict[str, Any]) -> dict[str, Any]:
     about = dict(parts["about"]["dict"])
     about["meaning"] = about["meaning"].replace(*_MEANING)
     about["known_sites"] = list(dict(parts["sites"]["state"]["offsets_"]["dict"]))
-    about |= {"stable_pace": None, "covariates": [], "stages": {"tuple": ["CN", "MCI", "Dementia"]}}
+    about |= {"stable_pace": None, "held_out_auc": None, "covariates": []}
+    about |= {"stages": {"tuple": ["CN", "MCI", "Dementia"]}}
     parts["about"] = {"dict": [list(pair) for pair in about.items()]}
     return {"map": parts}

@@ -15,7 +15,8 @@ from morpho_utils.methods.staged_risk import StagedHazardModel
 from morpho_utils.methods.umap_map import Embedding, PCAMap, UMAPMap
 from morpho_utils.methods.visit_map import VisitMap
 from morpho_utils.saved_map import SavedMap, load_map
-from morpho_utils.studies import forecast, paths
+from morpho_utils.studies import forecast, paths, progression
+from morpho_utils.methods.progression import ProgressionModel
 
 
 @cached
@@ -49,10 +50,13 @@ def open_map(
     """Open a saved map, or fit one on a cohort of the manifest. Also gives the file, if any."""
     if name_or_path not in entries():
         return load_map(name_or_path), name_or_path
-    umap = UMAPMap(random_state=random_state)
-    return default_map(
-        load_cohort(name_or_path), umap, horizon_years=horizon_years, random_state=random_state
-    ), ""
+    cohort = load_cohort(name_or_path)
+    question = forecast.ask(cohort, horizon_years=horizon_years, random_state=random_state)
+    model = progression.model_for(question)
+    if isinstance(model, ProgressionModel) or question.visits["diagnosis"].nunique() > 1:
+        return progression.freeze(model, question), ""
+    umap = UMAPMap(random_state=random_state)  # healthy people seen once show no disease
+    return default_map(cohort, umap, horizon_years=horizon_years, random_state=random_state), ""
 
 
 def adapt(saved: SavedMap, controls: Cohort, cohort: Cohort) -> SavedMap:
@@ -79,7 +83,7 @@ def read(saved: SavedMap, cohort: Cohort, positions: pd.DataFrame) -> Readings:
 def check(cohort: Cohort) -> str:
     """Take every step that can refuse a cohort, with the default map's features and scale."""
     try:
-        people = default_map(load_cohort("simulated"), PCAMap()).z_for_age(cohort)
+        people = open_map("simulated")[0].z_for_age(cohort)
     except MorphoError as lack:
         raise MorphoError(f"Not on the default map; give your own with `-p map`. {lack}") from None
     return f"{len(people):,} people can go on the default map, which is simulated."

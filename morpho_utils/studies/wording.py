@@ -2,6 +2,8 @@
 
 from morpho_utils.methods.neighbors import search_note
 from morpho_utils.methods.normative import NormativeScores, SiteOffsets
+from morpho_utils.methods.ageing import AgeingAndDisease
+from morpho_utils.methods.progression import ProgressionModel
 from morpho_utils.methods.survival import HazardModel
 from morpho_utils.methods.visit_map import VisitMap
 
@@ -54,6 +56,22 @@ def mapping(fitted: VisitMap) -> str:
     )
 
 
+def staging(model: ProgressionModel | AgeingAndDisease) -> str:
+    """Say how visits were given a stage."""
+    held = "Each person was placed by a model of the other four of five folds of people."
+    if isinstance(model, AgeingAndDisease):
+        return (
+            f"Shrinkage discriminants of {len(model.features)} measurements scored the patterns of "
+            f"impairment and of healthy ageing. {held}"
+        )
+    return (
+        f"A mixed model (doi:10.2307/2529876) of {len(model.features)} measurements, with a level "
+        f"in each and shared directions of change ({model.loadings_.shape[2]}), was fitted by "
+        "expectation-maximisation. Stage was a ridge-weighted sum of the levels, and pace its rate "
+        f"of change, both from a person's visits so far. {held}"
+    )
+
+
 def slopes(covariates: list[str]) -> str:
     """Say how rates of change were compared."""
     adjusted = f", adjusted for {', '.join(covariates)}" if covariates else ""
@@ -63,7 +81,7 @@ def slopes(covariates: list[str]) -> str:
 def forecasting(model: HazardModel, meaning: str) -> str:
     """Say how a forecast was fitted and scored."""
     kind = "proportional-hazards" if model.death_coef_ is None else "illness-death"
-    inputs = ", ".join(["position", "velocity", *model.covariates])
+    inputs = ", ".join([*(["position", "velocity"] if model.position else []), *model.covariates])
     return (
         f"A piecewise-constant {kind} model on {inputs}, with interval-censored onset "
         f"(doi:10.1093/biostatistics/3.3.433), was fitted to yearly landmarks of "

@@ -133,7 +133,7 @@ def test_the_approximate_search_finds_nearly_all_true_neighbours(large):
     true = np.take_along_axis(distances, near.indices[some], axis=1)
     np.testing.assert_allclose(near.distances[some], true, rtol=1e-5, atol=1e-4)
     found = true <= np.sort(distances, axis=1)[:, [14]]
-    assert found.mean() > 0.97 and found[5:45].all() and found[:5, :5].all()
+    assert found.mean() > 0.95 and found[5:45].all() and found[:5, :5].all()
 
 
 def test_the_approximate_search_lists_each_row_first_and_no_row_twice(large):

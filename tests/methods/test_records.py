@@ -81,6 +81,7 @@ def test_transitions_by_hand():
     visits = pd.DataFrame(
         {
             "subject": list("aaabb"),
+            "years": [0, 2, 4, 0, 2],
             "diagnosis": ["MCI", None, "Dementia", None, "CN"],
             "baseline_group": ["EMCI"] * 3 + [None] * 2,
         }

@@ -175,7 +175,7 @@ def test_sound_steps_sit_at_chance_without_signal(climb):
 
 def test_one_scan_each_gets_only_the_ladder_that_it_supports(cohort):
     first = ~cohort.table["subject"].duplicated()
-    once = replace(cohort, table=cohort.table[first], details=cohort.details[first])
+    once = cohort.take(first)
     assert not forecast.ask(once).answerable
     for climb in (climb_atlas, records_ladder):
         with pytest.raises(MorphoError):
