@@ -6,7 +6,7 @@ exclude_patterns: [downloads]
 execute:
   execute_notebooks: "off"  # papermill has run them
 parse:
-  myst_enable_extensions: [colon_fence, deflist]
+  myst_enable_extensions: [colon_fence, deflist, dollarmath]
 html:
   use_multitoc_numbering: false
   extra_footer: For research and teaching. Morpho is not a medical device.
@@ -17,7 +17,11 @@ sphinx:
   config:
     # The defaults, without those that reach the network.
     extensions: [sphinx_togglebutton, sphinx_copybutton, myst_nb, jupyter_book, sphinx_comments,
-      sphinx_external_toc, sphinx_design, sphinx_book_theme, sphinx.ext.autodoc, sphinx.ext.napoleon]
+      sphinx_external_toc, sphinx_design, sphinx_book_theme, sphinx.ext.autodoc, sphinx.ext.napoleon,
+      morpho_utils.publish.mathml]
+    html_math_renderer: mathml
+    myst_update_mathjax: false
+    myst_dmath_allow_digits: false
     html_context: {default_mode: auto}
     html_copy_source: false
     html_favicon: _static/icon.svg

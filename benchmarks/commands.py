@@ -10,7 +10,6 @@ from time import perf_counter, sleep
 import psutil
 
 from morpho_utils.data.simulate import simulate
-from morpho_utils.publish.book import planned_pages
 
 MORPHO = [sys.executable, "-c", "from morpho_utils.cli import main; main()"]
 LATE_PARAMETER = {
@@ -53,16 +52,12 @@ def reruns(folder: Path) -> Iterator[dict]:
 
 
 def lessons(folder: Path) -> Iterator[dict]:
-    """Run each whole lesson with an empty cache, then with a full one, as in a workshop."""
-    code = (
-        "import sys, pathlib; from morpho_utils.publish.execute import run_notebook; "
-        "run_notebook(sys.argv[1], {}, pathlib.Path(sys.argv[2]), lesson=True)"
-    )
-    for page in planned_pages():
-        if not page.parameters:
-            run = [sys.executable, "-c", code, page.notebook, folder / page.name]
-            times = (timed(run, folder / "cache" / page.name) for _ in "12")
-            yield _pair(page.name, "Empty cache", *times)
+    """Run each whole lesson with an empty cache, kernel start and still images included."""
+    from morpho_utils.publish.lessons import names
+
+    code = "import sys; from morpho_utils.publish.lessons import *; run(read(sys.argv[1]))"
+    for name in names():
+        yield {"name": name} | timed([sys.executable, "-c", code, name], folder / "cache" / name)
 
 
 def rebuild(folder: Path) -> Iterator[dict]:

@@ -1,30 +1,54 @@
 format: jb-book
 root: index
 parts:
-  - caption: Background
+  - caption: Getting started
+    chapters:
+      - file: install
+  - caption: What is measured, and how is it scored?
     chapters:
       - file: the_disease
+      - file: honest_scores
+  - caption: What can a map show?
+    chapters:
+      - file: making_a_map
       - file: how_embeddings_mislead
-  - caption: The four methods
+  - caption: Is this brain normal?
     chapters:
+      - file: normal_for_whom
+      - file: new_site
+  - caption: Does a path tell the risk?
+    chapters:
+      - file: paths_to_risks
       - file: nomis_reference_embedding
-      - file: adni_space_embedding
-      - file: lle_template
-      - file: ehr_manifold_comparison
-  - caption: Real people
-    chapters:
       - file: ageing_ants
       - file: ageing_freesurfer
+      - file: adni_space_embedding
       - file: space_paquid
       - file: space_oasis2
+  - caption: How far along is the disease?
+    chapters:
+      - file: lle_from_weights
+      - file: lle_template
       - file: template_oasis1
       - file: template_oasis2
-      - file: records_paquid
-  - caption: Does it predict?
+  - caption: Are there subtypes?
     chapters:
+      - file: finding_clusters
+      - file: ehr_manifold_comparison
+      - file: records_paquid
+  - caption: How fast is a person changing?
+    chapters:
+      - file: change_within_a_person
+  - caption: Who will fall ill?
+    chapters:
+      - file: leaving_and_dying
       - file: does_it_predict
       - file: predict_paquid
       - file: predict_oasis2
+  - caption: Will the result stand up?
+    chapters:
+      - file: linked_charts
+      - file: three_leaks
       - file: replication
       - file: which_method
   - caption: Your own data
@@ -33,7 +57,6 @@ parts:
       - file: cohort_check
       - file: running
       - file: person_report
-      - file: new_site
       - file: sharing
   - caption: Teaching
     chapters:

@@ -1,17 +1,30 @@
-# Which notebook runs with which parameters. A page with a title is shown as a report: results and
-# captions, under its intro. Any other page is a lesson.
+# The lessons of notebooks/lessons, in the order in which they are taught.
+lessons:
+  - the_disease
+  - honest_scores
+  - making_a_map
+  - how_embeddings_mislead
+  - normal_for_whom
+  - paths_to_risks
+  - lle_from_weights
+  - finding_clusters
+  - change_within_a_person
+  - leaving_and_dying
+  - linked_charts
+  - three_leaks
+
+# Which analysis runs with which parameters. A page with a title is shown as a report: results and
+# captions, under its intro. Any other page is shown with its code.
 #
 # Pages start in this order, two at a time. The slowest comes first, then those that need no UMAP,
 # so that there is work to do while numba compiles. The last waits for all the others.
 pages:
   ehr_manifold_comparison: {notebook: ehr_manifold_comparison}
   lle_template: {notebook: lle_template}
-  the_disease: {notebook: the_disease}
   cohort_check: {notebook: cohort_check}
   nomis_reference_embedding: {notebook: nomis_reference_embedding}
   does_it_predict: {notebook: does_it_predict}
   adni_space_embedding: {notebook: adni_space_embedding}
-  how_embeddings_mislead: {notebook: how_embeddings_mislead}
   person_report: {notebook: person_report}
 
   ageing_ants:
@@ -19,7 +32,7 @@ pages:
     parameters: {reference: open-lifespan, cohort: oasis1}
     title: The ageing map in IXI and OASIS-1
     intro: >-
-      The [first lesson](nomis_reference_embedding) again, on real brains measured with ANTs.
+      The [ageing map](nomis_reference_embedding) again, on real brains measured with ANTs.
       Healthy adults from four sites make the map. OASIS-1 scanned most people once, so there are
       no paths: people with a Clinical Dementia Rating (CDR) of 0.5 or more are compared with
       controls of their age. OASIS calls 0.5 very mild dementia; we file it under MCI. The controls
@@ -40,7 +53,7 @@ pages:
     parameters: {cohort: paquid}
     title: A map of cognitive tests in PAQUID
     intro: >-
-      The [second lesson](adni_space_embedding) on older French adults who were followed for up to
+      The [patients' map](adni_space_embedding) on older French adults who were followed for up to
       twenty years. There are no scans. The map reads three tests (MMSE, BVRT for visual memory,
       IST for word fluency), depressive symptoms (CESD) and dependency (HIER). PAQUID has no MCI
       stage, so CN means not demented. Such tests inform the diagnosis, so recognising dementia
@@ -50,7 +63,7 @@ pages:
     parameters: {cohort: oasis2, features: "Left-Hippocampus,Right-Hippocampus,nWBV"}
     title: Brain volumes in OASIS-2
     intro: >-
-      The [second lesson](adni_space_embedding) on real repeated scans, with only three
+      The [patients' map](adni_space_embedding) on real repeated scans, with only three
       measurements: the two hippocampi and whole-brain volume (nWBV). Few people went from a CDR of
       0 to 0.5 or more, so this page shows, above all, how little a small cohort can settle.
   template_oasis1:
@@ -58,21 +71,21 @@ pages:
     parameters: {cohort: oasis1}
     title: The LLE template in OASIS-1
     intro: >-
-      The [third lesson](lle_template) on real people aged 60 and over: a CDR of 0 against the rest.
+      The [LLE template](lle_template) on real people aged 60 and over: a CDR of 0 against the rest.
       Most of the patients have a CDR of 0.5, milder than the paper's, which makes the task harder.
   template_oasis2:
     notebook: lle_template
     parameters: {cohort: oasis2}
     title: Progression on the template in OASIS-2
     intro: >-
-      The [third lesson](lle_template) on real repeated scans. With only three measurements, LLE has
+      The [LLE template](lle_template) on real repeated scans. With only three measurements, LLE has
       little to reduce, but the paths and rates are those of real people.
   records_paquid:
     notebook: ehr_manifold_comparison
     parameters: {cohort: paquid}
     title: Seven maps of PAQUID's records
     intro: >-
-      The [fourth lesson](ehr_manifold_comparison) on real visits. PAQUID records far less than
+      The [comparison of maps](ehr_manifold_comparison) on real visits. PAQUID records far less than
       ADNI, and has one transition only: from not demented (CN) to dementia.
   predict_paquid:
     notebook: does_it_predict

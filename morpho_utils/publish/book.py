@@ -17,13 +17,14 @@ from morpho_utils import cache
 from morpho_utils.data.manifest import entries
 from morpho_utils.errors import DataUnavailable, MorphoError
 from morpho_utils.paths import BOOK, SOURCE
+from morpho_utils.publish import lessons
 from morpho_utils.publish.execute import Progress, run_if_changed
 from morpho_utils.publish.folders import UNFINISHED, writing_to
 
 
 @dataclass
 class Page:
-    """One entry of `book/runs.yaml`. With a `title` it is shown as a report, else as a lesson."""
+    """One entry of `book/runs.yaml`. With a `title` it is a report, else its code is shown."""
 
     name: str
     notebook: str
@@ -75,7 +76,6 @@ def _run(page: Page, runs: Path, progress: Progress) -> None:
                 page.notebook,
                 parameters,
                 runs / page.name,
-                lesson=not page.title,
                 shareable=page.own or "runs" in parameters,  # which is a local path
                 progress=lambda line: progress(f"{page.name:<26}{line}"),
             )
@@ -85,6 +85,13 @@ def _run(page: Page, runs: Path, progress: Progress) -> None:
         progress(f"{page.name}: left out. {error}")
     if page.summary is None:
         shutil.rmtree(runs / page.name, ignore_errors=True)
+
+
+def _run_lesson(name: str, runs: Path, progress: Progress) -> str:
+    """Bring a lesson up to date, and give the fingerprint of what it was run from."""
+    fingerprint = lessons.solved(name, runs).metadata["fingerprint"]
+    progress(f"{name:<26}ready")
+    return str(fingerprint)
 
 
 def _sphinx(stage: Path) -> Path:
@@ -138,10 +145,12 @@ def _build(
     _fetch(pages)
     with ThreadPoolExecutor(n_jobs) as pool:  # the last page gathers the others' results
         list(pool.map(lambda page: _run(page, runs, progress), pages[:-1]))
+        taught = list(pool.map(lambda name: _run_lesson(name, runs, progress), lessons.names()))
     _run(pages[-1], runs, progress)
 
     sources = [SOURCE / "_config.yml", *BOOK.rglob("*"), *SOURCE.glob("benchmarks/results.json")]
-    state = (pages, [path.read_bytes() for path in sorted(sources) if path.is_file()])
+    sources += lessons.FOLDER.glob("diagrams/*")
+    state = (pages, taught, [path.read_bytes() for path in sorted(sources) if path.is_file()])
     digest = hashlib.sha256(repr((state, cache.code_digest())).encode()).hexdigest()
     if stamp.read_text() != digest or not (html / "index.html").exists():
         from morpho_utils.publish.staging import stage_book

@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Sequence
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +15,12 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 
 from morpho_utils.data.manifest import entries
 from morpho_utils.paths import BOOK, SOURCE
+from morpho_utils.publish import lessons, renderings
 from morpho_utils.publish import pages as html
-from morpho_utils.publish import renderings
 from morpho_utils.publish.book import Page
 from morpho_utils.publish.parameters import notebook_names, parameters_of
 
-FOLDED = {
-    "plot": ("hide-input", "the plotting code"),
-    "solution": ("hide-cell", "the solution"),
-    "check": ("hide-cell", "the self-check"),
-}
+FOLDED = {"plot": "the plotting code", "key": "the answer key"}
 
 
 class _Stage:
@@ -64,34 +61,65 @@ def _as_outputs(content: str) -> list[Any]:
     return [new_output("display_data", {"text/html": content})] if content else []
 
 
-def _lesson(stage: _Stage, page: Page) -> None:
+def _fold(cell: Any) -> None:
+    for tag in renderings.tags(cell) & FOLDED.keys():
+        what = FOLDED[tag]
+        prompts = {"code_prompt_show": f"Show {what}", "code_prompt_hide": f"Hide {what}"}
+        cell.metadata.update(tags=["hide-input"], mystnb=prompts)
+
+
+def _analysis(stage: _Stage, page: Page) -> None:
     cells = []
     for cell in stage.executed(page.name).cells:
         if "injected-parameters" in renderings.tags(cell):
             continue
-        if cell.cell_type == "markdown" and "solution" in renderings.tags(cell):
-            cell.source = f":::{{dropdown}} Why\n{cell.source}\n:::"
         if cell.cell_type == "code":
             shown = [o for o in cell.outputs if html.facts(o).get("role") != "methods"]
             cell.outputs = _as_outputs(stage.render(shown))
-            for tag in renderings.tags(cell) & FOLDED.keys():
-                how, what = FOLDED[tag]
-                prompts = {"code_prompt_show": f"Show {what}", "code_prompt_hide": f"Hide {what}"}
-                cell.metadata.update(tags=[how], mystnb=prompts)
+            _fold(cell)
             if "run.finish(" in cell.source and not cell.outputs:
                 continue
         cells.append(cell)
-    whole = renderings.lesson(page.notebook)
-    links = {f"{page.notebook}.ipynb": ("this lesson as a notebook", whole)}
-    if any("solution" in renderings.tags(cell) for cell in whole.cells):
-        links[f"{page.notebook}_student.ipynb"] = (
-            "without solutions",
-            renderings.student_copy(whole),
-        )
-    for file, (_, notebook) in links.items():
-        stage.write(f"downloads/{file}", nbformat.v4.writes(notebook))
-    offer = ", or ".join(f"{{download}}`{text} <downloads/{f}>`" for f, (text, _) in links.items())
-    stage.save(page.name, [cells[0], new_markdown_cell(f"Download {offer}."), *cells[1:]])
+    file = f"downloads/{page.notebook}.ipynb"
+    stage.write(file, nbformat.v4.writes(renderings.analysis(page.notebook)))
+    offer = f"{{download}}`Download this analysis <{file}>`. It needs [Morpho installed](install)."
+    stage.save(page.name, [cells[0], new_markdown_cell(offer), *cells[1:]])
+
+
+def _lesson_outputs(stage: _Stage, cell: Any) -> str:
+    """Render a cell's outputs. Unlike an analysis, a lesson prints its results."""
+    printed = "".join(output.text for output in cell.outputs if output.get("name") == "stdout")
+    content = (f"<pre>{escape(printed)}</pre>" if printed else "") + stage.render(cell.outputs)
+    return f'<div class="lesson-output">{content}</div>' if content else ""
+
+
+def _lesson(stage: _Stage, name: str) -> None:
+    cells, solution = [], ""
+    for cell in lessons.solved(name, stage.runs).cells:
+        tags = renderings.tags(cell)
+        if "check" in tags:
+            continue
+        if "solution" in tags and cell.cell_type == "code":  # shown with the reason that follows
+            result = _lesson_outputs(stage, cell)
+            solution = f"```python\n{cell.source}\n```\n```{{raw}} html\n{result}\n```"
+            continue
+        if "solution" in tags:
+            cell.source = f":::{{dropdown}} Solution\n{solution}\n{cell.source}\n:::"
+        elif "exercise" in tags:
+            cell.source = f":::{{div}} lesson-exercise\n{cell.source}\n:::"
+        elif "quiz" in tags:
+            cell.source = lessons.quiz_html(cell)
+        elif cell.cell_type == "code":
+            cell.outputs = _as_outputs(_lesson_outputs(stage, cell))
+            _fold(cell)
+        cells.append(cell)
+    file = lessons.write_copies(name, lessons.read(name), stage.folder / "downloads")
+    offer = (
+        f"To work the exercises, [install Morpho](install) and download this lesson "
+        f"{{download}}`with blanks and self-checks <downloads/student/{file}>` or "
+        f"{{download}}`with solutions <downloads/solutions/{file}>`."
+    )
+    stage.save(name, [cells[0], new_markdown_cell(offer), *cells[1:]])
 
 
 def _command(page: Page) -> str:
@@ -125,10 +153,11 @@ def _absent(page: Page) -> str:
 
 
 def _references() -> list[str]:
-    """Gather the lessons' references, once each, with the three papers first."""
+    """Gather the notebooks' references, once each, with the three papers first."""
     by_doi = {}
-    for name in notebook_names():
-        for cell in renderings.lesson(name).cells:
+    analyses = map(renderings.analysis, notebook_names())
+    for notebook in (*analyses, *map(lessons.read, lessons.names())):
+        for cell in notebook.cells:
             for item in cell.source.partition("## References")[2].split("\n- ")[1:]:
                 by_doi[item.rpartition("doi.org/")[2].strip().lower()] = " ".join(item.split())
     papers = ("Lamontagne-Caron", "Seo", "van der Haar")
@@ -150,7 +179,11 @@ def stage_book(pages: list[Page], runs: Path, folder: Path, commands: Sequence[d
         if page.summary is None:
             stage.write(f"{page.name}.md", _absent(page))
         else:
-            (_report if page.title else _lesson)(stage, page)
+            (_report if page.title else _analysis)(stage, page)
+    for name in lessons.names():
+        _lesson(stage, name)
+    for diagram in lessons.FOLDER.glob("diagrams/*.svg"):
+        stage.write(f"diagrams/{diagram.name}", diagram.read_bytes())
 
     contents = yaml.safe_load((BOOK / "_toc.yml").read_text(encoding="utf-8"))
     if own := [{"file": page.name} for page in pages if page.own]:

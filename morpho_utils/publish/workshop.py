@@ -5,20 +5,17 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import nbformat
 from packaging.requirements import Requirement
 
 from morpho_utils.data.download import cache_folder, fetch
 from morpho_utils.data.manifest import entries
 from morpho_utils.errors import MorphoError, suggest
 from morpho_utils.paths import PACKAGE, SOURCE
-from morpho_utils.publish import renderings
-from morpho_utils.publish.book import Page, build_book, planned_pages
+from morpho_utils.publish import lessons
+from morpho_utils.publish.book import build_book, planned_pages
 from morpho_utils.publish.execute import Progress
-from morpho_utils.publish.kernel import execute
 
 # For each platform: pip's tags, then what requirements' markers call its system and machine.
 PLATFORMS = {
@@ -74,26 +71,6 @@ def build_wheel(folder: Path) -> None:
         _pip("wheel", tree, "--wheel-dir", folder)
 
 
-def _lesson(page: Page, kit: Path, progress: Progress) -> None:
-    """Write a lesson's two copies. Running it fills the kit's own cache, and nothing else does."""
-    notebook = renderings.lesson(page.notebook)
-    with tempfile.TemporaryDirectory() as out:
-        environment = {
-            "MORPHO_OUT": out,
-            "MORPHO_CACHE": str(kit / "cache"),
-            "MORPHO_SHAREABLE": "0",
-        }
-        solved = execute(notebook, {}, environment, lambda s: progress(f"{page.notebook:<26}{s}"))
-    copies = {
-        "student": renderings.student_copy(renderings.lesson(page.notebook)),
-        "solutions": solved,
-    }
-    for folder, copy in copies.items():
-        (kit / folder).mkdir(exist_ok=True)
-        path = kit / folder / f"{page.notebook}.ipynb"
-        path.write_text(nbformat.v4.writes(copy), encoding="utf-8")
-
-
 def _open_cohorts(folder: Path) -> None:
     terms = ["# Terms of the open cohorts\n\nBy using these files you accept their terms."]
     for name, entry in entries().items():
@@ -139,13 +116,12 @@ def make_kit(
             build_wheel(kit / "wheels")
         (book / "runs").mkdir(parents=True)
         (book / ".morpho-book").touch()
-        for page in pages:
-            if (build / "runs" / page.name).is_dir():
-                shutil.copytree(build / "runs" / page.name, book / "runs" / page.name)
+        for name in ("lessons", *(page.name for page in pages)):
+            if (build / "runs" / name).is_dir():
+                shutil.copytree(build / "runs" / name, book / "runs" / name)
         build_book(book, commands=commands, progress=progress).parent.replace(kit / "book")
-        lessons = [page for page in pages if not page.title and not page.parameters]
-        with ThreadPoolExecutor(2) as pool:
-            list(pool.map(lambda page: _lesson(page, kit, progress), lessons))
+        for name in lessons.names():
+            lessons.write_copies(name, lessons.solved(name, book / "runs"), kit)
         export(simulate("simulated", n_people=300), kit / "simulated-data")
         if out.exists():
             out.rmdir()
@@ -153,14 +129,11 @@ def make_kit(
 
 
 def check_installation(progress: Progress = print) -> None:
-    """Run a small lesson from kernel to chart."""
+    """Run the lesson that first uses UMAP, from kernel to chart."""
     from importlib.util import find_spec
 
-    from morpho_utils.publish.execute import run_notebook
-
     progress("Running a lesson.")
-    with tempfile.TemporaryDirectory() as out:
-        run_notebook("the_disease", {}, Path(out, "check"), lesson=True, progress=progress)
+    lessons.run(lessons.read("making_a_map"))
     if find_spec("jupyterlab") is None:
         raise MorphoError("Morpho works, but JupyterLab is missing: pip install jupyterlab")
     progress("Ready for the workshop.")

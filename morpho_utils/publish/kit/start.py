@@ -1,4 +1,4 @@
-"""Open JupyterLab on this kit, with its precomputed steps and data, and no network."""
+"""Open JupyterLab on this kit, with its data and no network."""
 
 import os
 import sys
@@ -7,9 +7,7 @@ from pathlib import Path
 from jupyterlab.labapp import main
 
 kit = Path(__file__).resolve().parent
-os.environ.update(
-    MORPHO_CACHE=str(kit / "cache"), MORPHO_DATA=str(kit / "open-data"), MORPHO_OFFLINE="1"
-)
+os.environ.update(MORPHO_DATA=str(kit / "open-data"), MORPHO_OFFLINE="1")
 offline = [
     "--LabApp.news_url=None",
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
