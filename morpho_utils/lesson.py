@@ -9,7 +9,7 @@ import numpy as np
 from IPython.display import display
 from numpy.typing import ArrayLike
 
-from morpho_utils.charts.theme import FIXED, to_spec
+from morpho_utils.charts.theme import FIXED, HEIGHT, WIDTH, to_spec
 from morpho_utils.data.cohort import STAGES
 from morpho_utils.publish.pages import MIME
 
@@ -28,9 +28,12 @@ def show(chart: Any, caption: str, *, alt_text: str, data: str = "Simulated peop
     data : str
         What kind of data it draws. This opens the caption.
     """
+    spec = to_spec(chart)
+    if "mark" in spec or "layer" in spec:  # the page can only narrow a view that states its size
+        spec = {"width": WIDTH, "height": HEIGHT} | spec
     words = f"<b>{html.escape(data)}.</b> {html.escape(caption)}"
     about = {"caption": words, "alt": alt_text}
-    display({MIME: to_spec(chart), "text/plain": alt_text}, metadata={"morpho": about}, raw=True)
+    display({MIME: spec, "text/plain": alt_text}, metadata={"morpho": about}, raw=True)
     display({"text/html": f"<p>{words}</p>"}, metadata={"morpho": {"role": "caption"}}, raw=True)
 
 

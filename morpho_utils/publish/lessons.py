@@ -71,7 +71,8 @@ def quiz_html(cell: NotebookNode) -> str:
     for option in options:
         texts = " ".join(option[4:].split()).split(" | ")
         answer, feedback = (markdown(text, inline=True) for text in texts)
-        kind, verdict = ("right", "Yes.") if option.startswith("[x]") else ("wrong", "No.")
+        kind = "right" if option.startswith("[x]") else "wrong"
+        verdict = "Correct." if kind == "right" else "Not quite."
         parts.append(
             f'<details class="{kind}" name="{cell.id}"><summary>{answer}</summary>'
             f"<p><b>{verdict}</b> {feedback}</p></details>"

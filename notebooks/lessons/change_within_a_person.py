@@ -37,34 +37,47 @@ import statsmodels.formula.api as smf
 from morpho_utils import load_cohort
 from morpho_utils.lesson import check, show
 
-study = load_cohort("simulated")
-mm = study.table.filter(regex="(entorhinal|temporal|fusiform)_thickness$").mean(axis="columns")
-healthy = mm[study.table.eval("years == 0 and diagnosis == 'CN'")]
-scans = study.table[["subject", "years"]].assign(atrophy=(healthy.mean() - mm) / healthy.std())
-scans = scans.dropna().query("years <= 5").groupby("subject").filter(lambda rows: len(rows) >= 4)
-people = scans["subject"].unique()
-learn, test = (
-    scans[scans["subject"].isin(people[:300])],
-    scans[scans["subject"].isin(people[300:600])],
+visits = load_cohort("simulated").table
+mm = visits.filter(regex="(entorhinal|temporal|fusiform)_thickness$").mean(axis=1)
+healthy = mm[visits.eval("years == 0 and diagnosis == 'CN'")]
+scans = visits[["subject", "years"]].assign(
+    atrophy=(healthy.mean() - mm) / healthy.std()
 )
+
+# %% [markdown]
+# Half of the people are for learning, and half for testing.
+
+# %%
+scans = scans.dropna().query("years <= 5")
+scans = scans.groupby("subject").filter(lambda rows: len(rows) >= 4)
+people = scans["subject"].unique()
+learn = scans[scans["subject"].isin(people[:300])]
+test = scans[scans["subject"].isin(people[300:600])]
 
 # %% tags=["plot"]
 thirty = learn[learn["subject"].isin(people[:30])]
 centred = thirty.assign(
     atrophy=thirty["atrophy"] - thirty.groupby("subject")["atrophy"].transform("first")
 )
-both = pd.concat([thirty.assign(view="As measured"), centred.assign(view="Minus the first scan")])
+both = pd.concat(
+    [thirty.assign(view="As measured"), centred.assign(view="Minus the first scan")]
+)
 threads = (
     alt.Chart(both)
     .mark_line(opacity=0.6, strokeWidth=1.3)
     .encode(
-        x=alt.X("years", title="Years"), y=alt.Y("atrophy", title="Atrophy (SD)"), detail="subject"
+        x=alt.X("years", title="Years"),
+        y=alt.Y("atrophy", title="Atrophy (SD)"),
+        detail="subject",
     )
 )
 show(
-    threads.properties(width=250, height=240).facet(alt.Facet("view", title=None), columns=2),
+    threads.properties(width=250, height=240).facet(
+        alt.Facet("view", title=None), columns=2
+    ),
     "Thirty people, before and after removing their starting level.",
-    alt_text="Lines at widely different heights, and the same lines fanning out from zero.",
+    alt_text="Lines at widely different heights, and the same lines fanning out from "
+    "zero.",
 )
 
 # %% [markdown]
@@ -83,7 +96,9 @@ def own_line(rows):
     return pd.Series(np.polyfit(rows["years"], rows["atrophy"], 1), ["slope", "level"])
 
 
-early = test.query("years <= 1.25").groupby("subject").filter(lambda rows: len(rows) >= 2)
+early = (
+    test.query("years <= 1.25").groupby("subject").filter(lambda rows: len(rows) >= 2)
+)
 own = early.groupby("subject").apply(own_line)
 own["slope"].agg(["mean", "std"]).round(2).to_frame("own slope (SD a year)")
 
@@ -111,8 +126,8 @@ check(
 # %% [markdown] tags=["quiz"]
 # You can afford three scans of one person. Which timing gives the best slope?
 #
-# - [ ] Months 0, 1 and 2. | These pin down the level, but almost nothing changes in two months.
 # - [x] Months 0, 12 and 24. | The error of a slope falls in proportion to the time spanned.
+# - [ ] Months 0, 1 and 2. | These pin down the level, but almost nothing changes in two months.
 # - [ ] Any, since there are three scans each way. | The error of each scan is the same, but the
 #   change to be seen grows with time.
 
@@ -131,11 +146,12 @@ check(
 # `groups` names the person and `re_formula` says what varies between people.
 
 # %%
-model = smf.mixedlm("atrophy ~ years", learn, groups="subject", re_formula="~years").fit()
+model = smf.mixedlm(
+    "atrophy ~ years", learn, groups="subject", re_formula="~years"
+).fit()
 beta, G, noise = model.fe_params.to_numpy(), model.cov_re.to_numpy(), model.scale
-pd.DataFrame({"average": beta, "SD between people": np.sqrt(np.diag(G))}, ["level", "slope"]).round(
-    2
-)
+summary = {"average": beta, "SD between people": np.sqrt(np.diag(G))}
+pd.DataFrame(summary, index=["level", "slope"]).round(2)
 
 # %%
 print(f"SD of one scan's error: {np.sqrt(noise):.2f}")
@@ -172,46 +188,71 @@ pooled.head(4).round(2)
 
 # %% tags=["plot"]
 counts = test["subject"].value_counts().sort_index()
-shown = test[test["subject"].isin(counts[counts >= 6].index[:6])]
+often = test[test["subject"].isin(counts[counts == 6].index)]
+by_slope = (
+    often.groupby("subject").apply(own_line)["slope"].sort_values(ascending=False)
+)
+ids = list(by_slope.index[2 :: len(by_slope) // 5])
+shown = often[often["subject"].isin(ids)]
 lines = []
 for subject, rows in shown.groupby("subject"):
     for n in range(1, 7):
         now, stage, pace = stage_and_pace(rows.head(n))
         ends = pd.DataFrame({"subject": subject, "n": n, "years": [0.0, 5.0]})
-        lines.append(ends.assign(line="Mixed model", atrophy=stage + pace * (ends["years"] - now)))
+        lines.append(
+            ends.assign(
+                line="Mixed model", atrophy=stage + pace * (ends["years"] - now)
+            )
+        )
         if n > 1:
             lines.append(
                 ends.assign(
-                    line="Own line", atrophy=np.polyval(own_line(rows.head(n)).to_numpy(), [0, 5])
+                    line="Own line",
+                    atrophy=np.polyval(own_line(rows.head(n)).to_numpy(), [0, 5]),
                 )
             )
-marks = pd.concat([*lines, shown.assign(line="Scan", n=shown.groupby("subject").cumcount() + 1)])
+marks = pd.concat(
+    [*lines, shown.assign(line="Scan", n=shown.groupby("subject").cumcount() + 1)]
+)
 marks["atrophy"] -= marks["subject"].map(shown.groupby("subject")["atrophy"].first())
-ids = list(shown["subject"].unique())
-who = alt.param("who", value=ids[0], bind=alt.binding_select(options=ids, name="Person"))
-seen = alt.param("seen", value=2, bind=alt.binding_range(min=1, max=6, step=1, name="Scans seen"))
+who = alt.param(
+    "who", value=ids[0], bind=alt.binding_select(options=ids, name="Person")
+)
+seen = alt.param(
+    "seen", value=2, bind=alt.binding_range(min=1, max=6, step=1, name="Scans seen")
+)
 base = (
     alt.Chart(marks)
     .transform_filter("datum.subject == who")
     .encode(
         x=alt.X("years", title="Years").axis(tickCount=5),
-        y=alt.Y("atrophy", title="Atrophy since the first scan (SD)").scale(domain=[-1.5, 3]),
+        y=alt.Y("atrophy", title="Atrophy since the first scan (SD)").scale(
+            domain=[-1.5, 3]
+        ),
     )
 )
 fits = (
     base.transform_filter("datum.line != 'Scan' && datum.n == seen")
     .mark_line(clip=True)
-    .encode(color=alt.Color("line", title=None).scale(domain=["Mixed model", "Own line"]))
+    .encode(
+        color=alt.Color("line", title=None).scale(domain=["Mixed model", "Own line"])
+    )
 )
 points = (
     base.transform_filter("datum.line == 'Scan'")
     .mark_point(size=70, stroke="black", opacity=1)
-    .encode(fill=alt.when("datum.n <= seen").then(alt.value("black")).otherwise(alt.value("white")))
+    .encode(
+        fill=alt.when("datum.n <= seen")
+        .then(alt.value("black"))
+        .otherwise(alt.value("white"))
+    )
 )
 show(
     (fits + points).add_params(who, seen),
-    "Filled scans have been seen, and hollow ones are still to come. Reveal them one at a time.",
-    alt_text="A person's scans, with two fitted lines that come together as more scans are seen.",
+    "Filled scans have been seen, and hollow ones are still to come. Reveal "
+    "them one at a time.",
+    alt_text="A person's scans, with two fitted lines that come together as more "
+    "scans are seen.",
 )
 
 # %% [markdown]
@@ -220,11 +261,16 @@ show(
 # every scan after the first two years.
 
 # %%
-future = test.query("years > 2").join(pooled, on="subject", how="inner").join(own, on="subject")
+future = (
+    test.query("years > 2")
+    .join(pooled, on="subject", how="inner")
+    .join(own, on="subject")
+)
 forecasts = {
     "Last value": future["subject"].map(early.groupby("subject")["atrophy"].last()),
     "Own line": future["level"] + future["slope"] * future["years"],
-    "Stage and pace": future["stage"] + future["pace"] * (future["years"] - future["now"]),
+    "Stage and pace": future["stage"]
+    + future["pace"] * (future["years"] - future["now"]),
 }
 errors = pd.DataFrame(forecasts).sub(future["atrophy"], axis="index")
 np.sqrt((errors**2).mean()).round(2).to_frame("root mean square error (SD)")
@@ -259,9 +305,9 @@ check(
 #
 # - [ ] Nothing, since the diagnosis is not in the model. | The later scans are, and they show the
 #   decline that you claim to forecast.
+# - [ ] Random effects are too shrunken to be useful. | Shrinkage is what made the forecasts better.
 # - [x] The pace uses scans from after year 1. | Compute it from the scans up to the day of the
 #   forecast, as we did with `early`.
-# - [ ] Random effects are too shrunken to be useful. | Shrinkage is what made the forecasts better.
 
 # %% [markdown]
 # ## The two agree

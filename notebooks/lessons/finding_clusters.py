@@ -28,7 +28,7 @@
 # nearest centre small:
 #
 # $$
-# \sum_i \min_j \| x_i - c_j \|^2
+# \sum_i \min_j \left\| x_i - c_j \right\|^2
 # $$
 #
 # It repeats two moves. Give each point to its nearest centre, and then move each centre to the mean
@@ -45,27 +45,37 @@ from morpho_utils.lesson import check, show
 
 rng = np.random.default_rng(0)
 cloud = rng.normal(size=(300, 2))
-three = 0.4 * rng.normal(size=(300, 2)) + np.repeat([[-1.5, -1], [1.5, -1], [0, 1.5]], 100, axis=0)
+three = np.repeat([[-1.5, -1], [1.5, -1], [0, 1.5]], 100, axis=0)
+three += 0.4 * rng.normal(size=(300, 2))
 
 
 def k_means(points, centres, n_rounds):
     for _ in range(n_rounds):
         labels = cdist(points, centres).argmin(axis=1)
         yield labels, centres
-        centres = np.array([points[labels == j].mean(axis=0) for j in range(len(centres))])
+        centres = np.array(
+            [points[labels == j].mean(axis=0) for j in range(len(centres))]
+        )
 
 
 # %% tags=["plot"]
 frames = []
 for toy, points in {"Three groups": three, "One cloud": cloud}.items():
-    for number, (labels, centres) in enumerate(k_means(points, points[[0, 1, 100]], 11)):
+    for number, (labels, centres) in enumerate(
+        k_means(points, points[[0, 1, 100]], 11)
+    ):
         frame = pd.DataFrame(np.vstack([points, centres]), columns=["x", "y"])
         frames.append(
             frame.assign(
-                toy=toy, step=number, cluster=[*labels, 0, 1, 2], centre=frame.index >= 300
+                toy=toy,
+                step=number,
+                cluster=[*labels, 0, 1, 2],
+                centre=frame.index >= 300,
             )
         )
-step = alt.param("step", value=0, bind=alt.binding_range(min=0, max=10, step=1, name="Round"))
+step = alt.param(
+    "step", value=0, bind=alt.binding_range(min=0, max=10, step=1, name="Round")
+)
 base = alt.Chart().encode(x=alt.X("x", axis=None), y=alt.Y("y", axis=None))
 members = (
     base.transform_filter("!datum.centre")
@@ -81,9 +91,12 @@ panels = (
     .properties(width=260, height=250)
 )
 show(
-    panels.facet(alt.Facet("toy", title=None, sort=["Three groups"]), columns=2).add_params(step),
+    panels.facet(
+        alt.Facet("toy", title=None, sort=["Three groups"]), columns=2
+    ).add_params(step),
     "Step through the rounds. The crosses are the centres.",
-    alt_text="Three separate groups, and one round cloud, each divided among three centres.",
+    alt_text="Three separate groups, and one round cloud, each divided among three "
+    "centres.",
     data="Toy data",
 )
 
@@ -107,38 +120,18 @@ def cluster(points, k=3):
 
 
 slices = cluster(cloud)
-variables = {"first": cloud[:, 0], "second": cloud[:, 1], "unused": rng.normal(size=300)}
+variables = {
+    "first": cloud[:, 0],
+    "second": cloud[:, 1],
+    "unused": rng.normal(size=300),
+}
 for name, values in variables.items():
-    print(f"{name:>6}: p = {kruskal(*(values[slices == j] for j in range(3))).pvalue:.1g}")
+    result = kruskal(*(values[slices == j] for j in range(3)))
+    print(f"{name:>6}: p = {result.pvalue:.1g}")
 
 # %% [markdown]
 # There is one cloud, yet the p-values are astronomically small. The test asks whether groups formed
 # *without looking* at a variable would differ this much. These were formed to differ on it.
-
-# %% [markdown] tags=["exercise"]
-# **Exercise 1.** Deal the 300 points into ten clusters at random, twice. How well do the two deals
-# agree by scikit-learn's `rand_score`, the share of pairs on which they agree? Guess, then compute
-# `random_rand`.
-
-# %% tags=["solution"]
-from sklearn.metrics import adjusted_rand_score, rand_score
-
-one, other = np.random.default_rng(1).integers(10, size=(2, 300))
-random_rand = rand_score(one, other)
-print(f"{random_rand:.2f}; adjusted for chance, {adjusted_rand_score(one, other):z.2f}")
-
-# %% [markdown] tags=["solution"]
-# About 0.82. Each deal separates nine pairs in ten, and a pair that both separate counts as
-# agreement. Only the *adjusted* {term}`Rand index` starts from zero, so that is the one to report.
-
-# %% tags=["check"]
-together = 1 / 10
-check(
-    random_rand,
-    1 - 2 * together * (1 - together),
-    tolerance=0.015,
-    hint="Draw two independent arrays of labels, and use the unadjusted index.",
-)
 
 # %% [markdown] tags=["quiz"]
 # A paper clusters patients on 20 test scores. All 20 differ between the clusters, even after a
@@ -146,10 +139,10 @@ check(
 #
 # - [ ] That the subtypes are real, since the correction is strict. | Multiply the p-values above by
 #   20. They are still tiny, and there is still one cloud.
-# - [ ] That there are no subtypes. | Real groups would pass too. The test cannot tell the two cases
-#   apart.
 # - [x] That the clustering program ran. | Slices of anything differ along the directions in which
 #   it was sliced.
+# - [ ] That there are no subtypes. | Real groups would pass too. The test cannot tell the two cases
+#   apart.
 
 # %% [markdown]
 # ## Ask whether one cloud would do as well
@@ -163,7 +156,7 @@ check(
 #
 # Even slices have a positive mean silhouette, so we need a *null*: single clouds with the same size
 # and covariance as the data, clustered in the same way. Besides the toys, we try the first scans of
-# the simulated people with {term}`MCI`.
+# 600 simulated people, of all diagnoses.
 
 # %%
 from sklearn.metrics import silhouette_score
@@ -171,15 +164,12 @@ from sklearn.preprocessing import StandardScaler
 
 visits = load_cohort("simulated").table
 regions = list(visits.filter(regex="(entorhinal|temporal|fusiform)_thickness$"))
-mild = (
-    visits.drop_duplicates("subject")
-    .query("diagnosis == 'MCI'")
-    .dropna(subset=[*regions, "ADAS13"])
-)
-brains = StandardScaler().fit_transform(mild[regions])
-sets = {"Three groups": three, "One cloud": cloud, "MCI scans": brains}
+first = visits.drop_duplicates("subject").dropna(subset=[*regions, "ADAS13"]).head(600)
+brains = StandardScaler().fit_transform(first[regions])
+sets = {"Three groups": three, "One cloud": cloud, "Scans": brains}
 
 
+# %%
 def separation(points):
     return silhouette_score(points, cluster(points))
 
@@ -189,7 +179,10 @@ def null_of(points):
 
 
 found = {name: separation(points) for name, points in sets.items()}
-nulls = {name: [separation(null_of(points)) for _ in range(20)] for name, points in sets.items()}
+nulls = {
+    name: [separation(null_of(points)) for _ in range(20)]
+    for name, points in sets.items()
+}
 
 # %% tags=["plot"]
 scores = pd.concat(
@@ -223,7 +216,8 @@ show(
 # ## Stable clusters can still be slices
 #
 # A second check is to cluster a {term}`bootstrap` resample, label the original people with the
-# result, and see whether they keep the same company.
+# result, and see whether they keep the same company. The adjusted {term}`Rand index` scores that,
+# from 0 for chance to 1.
 
 # %%
 from sklearn.metrics import adjusted_rand_score
@@ -236,15 +230,46 @@ def stability(points):
         for seed in range(20)
     )
     labels = cluster(points)
-    return np.mean([adjusted_rand_score(labels, refit.predict(points)) for refit in refits])
+    return np.mean(
+        [adjusted_rand_score(labels, refit.predict(points)) for refit in refits]
+    )
 
 
-pd.Series({name: stability(points) for name, points in sets.items()}).round(2).to_frame("stability")
+stable = {name: stability(points) for name, points in sets.items()}
+pd.Series(stable).round(2).to_frame("stability")
 
 # %% [markdown]
-# The round cloud is the least stable, since its slices can turn. The scans do better, because a
-# long cloud is always cut across its length. Stability is needed, but it is not enough. Look at
-# what these clusters are.
+# The real groups come back every time. But even the slices of the round cloud score far above zero,
+# and so do the scans: a long cloud is always cut across its length. Stability is needed, but it is
+# not enough.
+
+# %% [markdown] tags=["exercise"]
+# **Exercise 1.** Why the *adjusted* score? Deal 300 points into ten clusters at random, twice. How
+# well do the two deals agree by scikit-learn's `rand_score`, the share of pairs on which they
+# agree? Guess, then compute `random_rand`.
+
+# %% tags=["solution"]
+from sklearn.metrics import rand_score
+
+one, other = np.random.default_rng(1).integers(10, size=(2, 300))
+random_rand = rand_score(one, other)
+print(f"{random_rand:.2f}; adjusted {adjusted_rand_score(one, other):z.2f}")
+
+# %% [markdown] tags=["solution"]
+# About 0.82. Each deal separates nine pairs in ten, and a pair that both separate counts as
+# agreement. Only the *adjusted* index starts from zero, so that is the one to report.
+
+# %% tags=["check"]
+together = 1 / 10
+check(
+    random_rand,
+    1 - 2 * together * (1 - together),
+    tolerance=0.015,
+    hint="Draw two independent arrays of labels, and use the unadjusted index.",
+)
+
+# %% [markdown]
+# Now look at what the clusters of scans are.
 
 # %%
 labels = cluster(brains)
@@ -258,12 +283,11 @@ profiles = (
 )
 lines = (
     alt.Chart(profiles)
-    .mark_line(point=True)
+    .mark_line(point=True, orient="horizontal")
     .encode(
         x=alt.X("value", title="Mean thickness (SD)").axis(tickCount=5),
         y=alt.Y("variable:N", title=None),
         color=alt.Color("cluster:N", title="Cluster"),
-        order="variable",
     )
 )
 show(
@@ -278,7 +302,7 @@ show(
 # does. We use `ADAS13`, a test of memory and thinking on which higher is worse.
 
 # %%
-adas = mild["ADAS13"].to_numpy()
+adas = first["ADAS13"].to_numpy()
 cluster_mean = pd.Series(adas).groupby(labels).mean()
 cluster_mean.round(1).rename_axis("cluster").to_frame("mean ADAS13")
 
@@ -310,10 +334,10 @@ check(
 # Which finding would be the best evidence of subtypes?
 #
 # - [ ] The clusters come back in every resample. | So do the slices of a long cloud.
-# - [ ] The clusters differ in later dementia. | So do mild, moderate and severe cases of one
-#   disease.
 # - [x] They beat a null, and predict outcomes among people of equal severity. | Then the pattern
 #   adds something to the amount. Confirm it in another cohort.
+# - [ ] The clusters differ on a test that did not make them. | So do mild, moderate and severe
+#   cases of one disease.
 
 # %% [markdown]
 # ## Take-aways

@@ -59,7 +59,9 @@ roc["false_alarms"] = [(entorhinal[~y] < t).mean() for t in roc["threshold"]]
 
 # %% tags=["plot"]
 cut = alt.param(
-    "cut", value=3, bind=alt.binding_range(min=1, max=4.5, step=0.1, name="Threshold (mm)")
+    "cut",
+    value=3,
+    bind=alt.binding_range(min=1, max=4.5, step=0.1, name="Threshold (mm)"),
 )
 people = pd.DataFrame({"mm": entorhinal, "outcome": np.where(y, "Case", "Control")})
 bars = (
@@ -79,17 +81,17 @@ axes = {
     "y": alt.Y("caught", title="Cases caught").axis(format="%"),
 }
 left = bars + at_cut.mark_rule(strokeWidth=2, color="black").encode(x="threshold")
-right = alt.Chart(roc).mark_line().encode(**axes, order="threshold") + at_cut.mark_circle(
-    size=140, color="black", opacity=1
-).encode(**axes)
+right = alt.Chart(roc).mark_line().encode(
+    **axes, order="threshold"
+) + at_cut.mark_circle(size=140, color="black", opacity=1).encode(**axes)
 show(
-    (left.properties(width=250, height=230) | right.properties(width=230, height=230)).add_params(
-        cut
-    ),
-    "Move the threshold. Scans to the left of the line raise an alarm, and the dot "
-    "travels along the ROC curve.",
-    alt_text="Two overlapping histograms with a threshold, beside a ROC curve that bows to the top "
-    "left.",
+    (
+        left.properties(width=250, height=230) | right.properties(width=230, height=230)
+    ).add_params(cut),
+    "Move the threshold. Scans to the left of the line raise an alarm, and "
+    "the dot travels along the ROC curve.",
+    alt_text="Two overlapping histograms with a threshold, beside a ROC curve that "
+    "bows to the top left.",
 )
 
 # %% [markdown]
@@ -166,7 +168,9 @@ print(f"KFold {leaky.mean():.2f}, GroupKFold {honest.mean():.2f}")
 rng = np.random.default_rng(0)
 person, names = pd.factorize(groups)
 coin = rng.integers(2, size=len(names))[person]
-print(f"KFold {cross_val_score(model, X, coin, cv=by_row, scoring='roc_auc').mean():.2f}")
+print(
+    f"KFold {cross_val_score(model, X, coin, cv=by_row, scoring='roc_auc').mean():.2f}"
+)
 
 # %% [markdown]
 # `KFold` "predicts" a coin toss. The scans most like yours are your own, and they carry your label.
@@ -175,7 +179,9 @@ print(f"KFold {cross_val_score(model, X, coin, cv=by_row, scoring='roc_auc').mea
 # **Exercise 2.** Score `model` on `coin` with people held out. Call the mean AUC `coin_auc`.
 
 # %% tags=["solution"]
-coin_auc = cross_val_score(model, X, coin, cv=by_person, groups=groups, scoring="roc_auc").mean()
+coin_auc = cross_val_score(
+    model, X, coin, cv=by_person, groups=groups, scoring="roc_auc"
+).mean()
 print(f"{coin_auc:.2f}")
 
 # %% [markdown] tags=["solution"]
@@ -184,11 +190,16 @@ print(f"{coin_auc:.2f}")
 
 # %% tags=["check"]
 areas = [
-    roc_auc_score(coin[test], model.fit(X[train], coin[train]).predict_proba(X[test])[:, 1])
+    roc_auc_score(
+        coin[test], model.fit(X[train], coin[train]).predict_proba(X[test])[:, 1]
+    )
     for train, test in by_person.split(X, groups=groups)
 ]
 check(
-    coin_auc, np.mean(areas), tolerance=0.006, hint="The splitter must be told whose row is whose."
+    coin_auc,
+    np.mean(areas),
+    tolerance=0.006,
+    hint="The splitter must be told whose row is whose.",
 )
 
 # %% [markdown] tags=["quiz"]
@@ -196,9 +207,9 @@ check(
 #
 # - [ ] When the rows are shuffled first. | Shuffling is what scatters one person's visits over all
 #   the folds.
+# - [x] When each person has one row. | Then holding out a row is holding out a person.
 # - [ ] When the ID column is left out of `X`. | It was left out here. Sixty-eight thicknesses
 #   identify a person well enough.
-# - [x] When each person has one row. | Then holding out a row is holding out a person.
 
 # %% [markdown]
 # ## Whatever learns goes inside the pipeline
@@ -213,7 +224,9 @@ from sklearn.linear_model import LogisticRegression
 
 noise, outcome = rng.normal(size=(100, 2000)), np.arange(100) % 2
 chosen = SelectKBest(k=20).fit_transform(noise, outcome)
-before = cross_val_score(LogisticRegression(), chosen, outcome, cv=by_row, scoring="roc_auc")
+before = cross_val_score(
+    LogisticRegression(), chosen, outcome, cv=by_row, scoring="roc_auc"
+)
 print(f"Chosen before the split: {before.mean():.2f}")
 
 # %% [markdown]
@@ -248,7 +261,13 @@ from sklearn.model_selection import GridSearchCV
 settings = {"kneighborsclassifier__n_neighbors": [5, 15, 45, 135]}
 search = GridSearchCV(model, settings, cv=GroupKFold(3), scoring="roc_auc")
 nested = cross_val_score(
-    search, X, y, cv=by_person, groups=groups, params={"groups": groups}, scoring="roc_auc"
+    search,
+    X,
+    y,
+    cv=by_person,
+    groups=groups,
+    params={"groups": groups},
+    scoring="roc_auc",
 )
 print(f"Nested AUC {nested.mean():.2f}")
 
@@ -268,7 +287,9 @@ tried = pd.DataFrame(
         "other 50": aucs(noise[50:], outcome[50:] == 1),
     }
 )
-tried.nlargest(40, "first 50 people").mean().round(2).to_frame("mean AUC of the 40 winners")
+tried.nlargest(40, "first 50 people").mean().round(2).to_frame(
+    "mean AUC of the 40 winners"
+)
 
 # %% [markdown]
 # The winners look useful in the people who chose them, and are worthless in anyone else.
@@ -302,7 +323,9 @@ def bootstrap(units, n_draws=500):
     return [roc_auc_score(y, score, sample_weight=drawn[unit]) for drawn in times]
 
 
-draws = pd.DataFrame({"people": bootstrap(groups), "scans": bootstrap(np.arange(len(y)))})
+draws = pd.DataFrame(
+    {"people": bootstrap(groups), "scans": bootstrap(np.arange(len(y)))}
+)
 draws.quantile([0.025, 0.975]).round(3)
 
 # %% tags=["plot"]
@@ -318,7 +341,8 @@ spread = (
 show(
     spread.properties(height=220),
     "Five hundred resamples of each kind.",
-    alt_text="A wide histogram for resampled people, and a narrow one for resampled scans.",
+    alt_text="A wide histogram for resampled people, and a narrow one for resampled "
+    "scans.",
 )
 
 # %% [markdown]

@@ -39,7 +39,7 @@ import pandas as pd
 
 from morpho_utils.lesson import check, show
 
-warnings.filterwarnings("ignore", "IProgress not found")  # about a progress bar that we do not use
+warnings.filterwarnings("ignore", "IProgress not found")  # we use no progress bar
 from umap import UMAP
 
 CONTROLS = {"n_neighbors": [4, 15, 60], "min_dist": [0.0, 0.8], "random_state": [0, 1]}
@@ -73,19 +73,25 @@ def beside(rows, maps, colour, scale, *, start):
         for setting, xy in maps.items()
     )
     dots = (
-        alt.Chart().mark_circle(size=26, opacity=0.8).encode(color=alt.Color(*colour, scale=scale))
+        alt.Chart()
+        .mark_circle(size=26, opacity=0.8)
+        .encode(color=alt.Color(*colour, scale=scale).legend(columns=5))
     )
     truth = dots.properties(
-        data=pd.DataFrame(rows[:, :2], columns=["x", "y"]).assign(**colour), title="The data"
+        data=pd.DataFrame(rows[:, :2], columns=["x", "y"]).assign(**colour),
+        title="The data",
     ).encode(x=alt.X("x", title="Measurement 1"), y=alt.Y("y", title="Measurement 2"))
     free = alt.Scale(zero=False, nice=False, padding=10)
     mapped = (
         dots.properties(data=layouts, title="The map")
         .transform_filter(" && ".join(f"datum.{name} == {name}" for name in CONTROLS))
-        .encode(x=alt.X("x", axis=None, scale=free), y=alt.Y("y", axis=None, scale=free))
+        .encode(
+            x=alt.X("x", axis=None, scale=free), y=alt.Y("y", axis=None, scale=free)
+        )
     )
     return (
-        truth.properties(width=230, height=230) | mapped.properties(width=290, height=260)
+        truth.properties(width=230, height=230)
+        | mapped.properties(width=290, height=260)
     ).add_params(*picked)
 
 
@@ -109,19 +115,20 @@ show(
         start=(4, 0, 0),
     ),
     "A pure gradient. Raise n_neighbors, then change the seed.",
-    alt_text="A straight band of points, beside a map on which it has broken into pieces.",
+    alt_text="A straight band of points, beside a map on which it has broken into "
+    "pieces.",
     data="Toy data",
 )
 
 # %% [markdown]
 # With four neighbours the line snaps, wherever the sample happens to be thin. Each piece holds its
 # own range of severity, so the pieces would differ on every clinical score and make a convincing
-# table of subtypes. With sixty you see one ribbon. Its bends mean nothing, since the data are
-# straight.
+# table of subtypes. With more neighbours the pieces join up, and with a `min_dist` of 0.8 as well
+# you see one ribbon. Its bends change with the seed and mean nothing, since the data are straight.
 
 # %% [markdown] tags=["exercise"]
-# **Exercise 1.** The breaks are there before any layout. Build scikit-learn's `kneighbors_graph` of
-# `gradient` with three neighbours (UMAP's four include the row itself). Count its pieces with
+# **Exercise 1.** Some breaks are there before any layout. Build scikit-learn's `kneighbors_graph`
+# of `gradient` with three neighbours (UMAP's four include the row itself). Count its pieces with
 # SciPy's `connected_components`, as `n_pieces`.
 
 # %% tags=["solution"]
@@ -133,7 +140,8 @@ print(f"{n_pieces} pieces")
 
 # %% [markdown] tags=["solution"]
 # The graph is already in pieces. Nothing attracts one piece to another, so the layout is free to
-# put them anywhere.
+# put them anywhere. The map has more pieces still, because it also tears where only a link or two
+# hold the line together.
 
 # %% tags=["check"]
 from scipy.spatial.distance import cdist
@@ -169,26 +177,28 @@ show(
         alt.Scale(),
         start=(4, 0, 0),
     ),
-    "Pure noise. The colours were found on the first map that you see. Change any control.",
-    alt_text="A shapeless cloud of mixed colours, beside a lumpy map in four neat colours.",
+    "Pure noise. The colours were found on the first map that you see. "
+    "Change any control.",
+    alt_text="A shapeless cloud of mixed colours, beside a lumpy map in four neat "
+    "colours.",
     data="Toy data",
 )
 
 # %% [markdown]
 # With `min_dist` at zero, UMAP packs chance neighbours into lumps. Raise it and the lumps even out,
-# though the data have not changed. Change the seed or the neighbours, and the neat borders
-# dissolve. A clustering program always returns clusters, and [lesson 8](finding_clusters) shows
-# that they even pass the usual test.
+# though the data have not changed. Change the seed and the neat borders blur. Add neighbours and
+# the colours mix. A clustering program always returns clusters, and [lesson 8](finding_clusters)
+# shows that they even pass the usual test.
 
 # %% [markdown] tags=["quiz"]
 # A colleague's map has five crisp islands. Which check tells you most?
 #
 # - [ ] Lower `min_dist`, to see whether they get crisper. | They will, even in noise. `min_dist`
 #   only changes how tightly points are drawn.
-# - [x] See whether the same people stay together with more neighbours and other seeds. | Real
-#   groups survive this, while the gradient's pieces join up and the noise's lumps mix.
 # - [ ] Test whether the islands differ on the measurements. | The pieces of the gradient would pass
 #   that test easily.
+# - [x] See whether the same people stay together with more neighbours and other seeds. | Real
+#   groups survive this, while the gradient's pieces join up and the noise's lumps mix.
 
 # %% [markdown]
 # ## Repeat visits pose as subtypes
@@ -199,7 +209,9 @@ show(
 # %%
 person, visit = np.repeat(np.arange(10), 24), np.tile(np.arange(24), 10)
 signature = rng.normal(size=(10, 30))
-repeated = signature[person] + 0.03 * visit[:, None] + rng.normal(scale=0.25, size=(240, 30))
+repeated = (
+    signature[person] + 0.03 * visit[:, None] + rng.normal(scale=0.25, size=(240, 30))
+)
 repeated_maps = maps_of(repeated)
 
 # %% tags=["plot"]
@@ -212,7 +224,8 @@ show(
         start=(15, 0.8, 0),
     ),
     "Repeated visits, coloured by person. Without the colours, would you have guessed?",
-    alt_text="Overlapping patches of colour, beside a map of ten islands with one colour each.",
+    alt_text="Overlapping patches of colour, beside a map of ten islands with one "
+    "colour each.",
     data="Toy data",
 )
 
@@ -242,7 +255,8 @@ check(
     r_within,
     np.corrcoef((levels.T - levels.mean(axis=1)).T.ravel(), visit)[0, 1],
     tolerance=0.006,
-    hint="In pandas, `groupby(person).transform('mean')` gives each row its person's mean.",
+    hint="In pandas, `groupby(person).transform('mean')` gives each row its "
+    "person's mean.",
 )
 
 # %% [markdown]
@@ -261,8 +275,8 @@ three_maps = maps_of(three)
 show(
     beside(three, three_maps, {"group": group}, alt.Scale(), start=(15, 0.8, 0)),
     "Three true groups. Compare their sizes and the gaps between them.",
-    alt_text="Two tight groups and one wide, distant group, beside a map of three blobs of similar "
-    "size.",
+    alt_text="Two tight groups and one wide, distant group, beside a map of three "
+    "blobs of similar size.",
     data="Toy data",
 )
 
@@ -297,11 +311,11 @@ check(
 # %% [markdown] tags=["quiz"]
 # On a UMAP, the patients form a blob no wider than the controls'. Are they equally varied?
 #
+# - [x] The map cannot say. | Compute the spread in the measurements themselves.
 # - [ ] Yes, if the seed makes no difference. | A distortion can be perfectly repeatable. C is drawn
 #   too small with every seed.
 # - [ ] Yes, if the groups have the same number of people. | A, B and C have 80 each. Equal numbers
 #   tend to get equal room, whatever their spread.
-# - [x] The map cannot say. | Compute the spread in the measurements themselves.
 
 # %% [markdown]
 # ## Take-aways

@@ -43,12 +43,15 @@ from morpho_utils import load_cohort
 from morpho_utils.lesson import check, show
 
 study = load_cohort("simulated")
-visits = study.table.assign(death_age=study.details["death_age"]).dropna(subset="diagnosis")
+visits = study.table.assign(death_age=study.details["death_age"]).dropna(
+    subset="diagnosis"
+)
 onset = visits.query("diagnosis == 'Dementia'").groupby("subject")["years"].first()
 
 people = visits.query("years == 0 and diagnosis == 'MCI'").set_index("subject")
+hippocampus = people["Left-Hippocampus"] / 1000  # in millilitres
 people = people[["age", "MMSE", "death_age"]].assign(
-    hippocampus=people["Left-Hippocampus"] / 1000, time=onset
+    hippocampus=hippocampus, time=onset
 )
 people["event"] = people["time"].notna()
 people["time"] = people["time"].fillna(visits.groupby("subject")["years"].last())
@@ -62,7 +65,9 @@ people.drop(columns="death_age").head(5).round(2)
 # Here are five people. The second left after a year and a half.
 
 # %%
-toy = pd.DataFrame({"time": [1, 1.5, 2, 4, 5], "event": [True, False, True, False, False]})
+toy = pd.DataFrame(
+    {"time": [1, 1.5, 2, 4, 5], "event": [True, False, True, False, False]}
+)
 
 # %% [markdown]
 # Calling them stable gives a three-year risk of 2/5, which assumes that they stayed well. Dropping
@@ -71,8 +76,10 @@ toy = pd.DataFrame({"time": [1, 1.5, 2, 4, 5], "event": [True, False, True, Fals
 # $1 - d/n$ get through:
 #
 # $$
-# \text{risk} = 1 - \prod ( 1 - d/n ) = 1 - \frac{4}{5} \times \frac{2}{3} \approx 0.47
+# \text{risk} = 1 - \prod ( 1 - d/n )
 # $$
+#
+# For our five people, that is 1 − 4/5 × 2/3.
 
 # %%
 from statsmodels.duration.survfunc import SurvfuncRight
@@ -81,7 +88,9 @@ from statsmodels.duration.survfunc import SurvfuncRight
 def still_free(time, event, at):
     """Estimate the chance of no event by each time in `at`."""
     curve = SurvfuncRight(time, event)
-    return np.r_[1, curve.surv_prob][np.searchsorted(curve.surv_times, at, side="right")]
+    return np.r_[1, curve.surv_prob][
+        np.searchsorted(curve.surv_times, at, side="right")
+    ]
 
 
 print(f"{1 - still_free(toy['time'], toy['event'], 3):.2f}")
@@ -113,7 +122,8 @@ show(
 )
 
 # %% [markdown]
-# The two short cuts err in opposite directions, and more so as more people leave.
+# The curves rise in steps because diagnoses are made at yearly visits. The two short cuts err in
+# opposite directions, and more so as more people leave.
 
 # %% [markdown] tags=["quiz"]
 # People who feel their memory failing are likelier to stop coming. What does that do to the
@@ -145,11 +155,11 @@ person_periods(toy.head(3)).rename_axis("person")
 
 # %% [markdown]
 # The person who left gives a year and a half, and nothing is assumed about the rest. Now a Poisson
-# {term}`GLM` fits the hazard $h$, with a level $a_k$ for each year and an effect of each input. We
-# fit it to half the people.
+# {term}`GLM` fits the hazard $h$, with a level $a_k$ for each year and an effect $\beta$ of each
+# input $x$. We fit it to half the people.
 #
 # $$
-# \log h_k = a_k + \beta_1 \text{age} + \beta_2 \text{MMSE} + \beta_3 \text{hippocampus}
+# \log(h_k) = a_k + \beta_1 x_1 + \beta_2 x_2 + \beta_3 x_3
 # $$
 
 # %%
@@ -165,7 +175,9 @@ fit = smf.glm(
     family=sm.families.Poisson(),
     offset=np.log(rows["at_risk"]),
 ).fit()
-ratios = np.exp(fit.conf_int().set_axis(["low", "high"], axis="columns").assign(ratio=fit.params))
+ratios = np.exp(
+    fit.conf_int().set_axis(["low", "high"], axis="columns").assign(ratio=fit.params)
+)
 ratios.loc[INPUTS, ["ratio", "low", "high"]].round(2)
 
 # %% [markdown]
@@ -197,12 +209,15 @@ print(f"{two_year_risk:.0%}")
 # the landmark. One model gives the risk at any horizon up to three years.
 
 # %% tags=["check"]
-first_year = np.exp(fit.params["Intercept"] + fit.params[INPUTS] @ np.array([75, 26, 3]))
+first_year = np.exp(
+    fit.params["Intercept"] + fit.params[INPUTS] @ np.array([75, 26, 3])
+)
 check(
     two_year_risk,
     -np.expm1(-first_year * (1 + np.exp(fit.params["C(year)[T.1]"]))),
     tolerance=0.006,
-    hint="Predict a hazard for years 0 and 1, then turn their sum into a risk from 0 to 1.",
+    hint="Predict a hazard for years 0 and 1, then turn their sum into a risk "
+    "from 0 to 1.",
 )
 
 # %% [markdown]
@@ -218,7 +233,9 @@ check(
 def weigh(table, horizon=3):
     case = table["event"] & (table["time"] <= horizon)
     known = case | (table["time"] > horizon)
-    stayed = still_free(table["time"], ~table["event"], table["time"].clip(upper=horizon))
+    stayed = still_free(
+        table["time"], ~table["event"], table["time"].clip(upper=horizon)
+    )
     return table.assign(case=case, weight=np.where(known, 1 / stayed, 0))
 
 
@@ -235,7 +252,9 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 case, weight = weigh(test)["case"], weigh(test)["weight"]
 print(f"AUC {roc_auc_score(case, risk, sample_weight=weight):.2f}")
 print(f"Brier score {brier_score_loss(case, risk, sample_weight=weight):.3f}")
-print(f"Mean forecast {risk.mean():.0%}, observed {np.average(case, weights=weight):.0%}")
+print(
+    f"Mean forecast {risk.mean():.0%}, observed {np.average(case, weights=weight):.0%}"
+)
 
 # %% [markdown] tags=["exercise"]
 # **Exercise 2.** A model gives the five people of `toy` risks of 0.8, 0.5, 0.4, 0.3 and 0.1.
@@ -254,7 +273,9 @@ print(f"{toy_brier:.3f}")
 known = weigh(toy)
 check(
     toy_brier,
-    brier_score_loss(known["case"], [0.8, 0.5, 0.4, 0.3, 0.1], sample_weight=known["weight"]),
+    brier_score_loss(
+        known["case"], [0.8, 0.5, 0.4, 0.3, 0.1], sample_weight=known["weight"]
+    ),
     tolerance=0.002,
     hint="Square each gap between `case` and the risk, then take a weighted mean.",
 )
@@ -262,9 +283,9 @@ check(
 # %% [markdown] tags=["quiz"]
 # Why does the first person of `toy` keep a weight of one?
 #
-# - [ ] Cases are never reweighted. | The third person is a case, and has a weight of 4/3.
 # - [x] Their outcome was known before anyone left. | The leaver was still well at 18 months, so
 #   cannot have been like them.
+# - [ ] Cases are never reweighted. | The third person is a case, and has a weight of 4/3.
 # - [ ] They are the first row. | Shuffle the rows and the weights follow the people. Only the times
 #   matter.
 
@@ -281,7 +302,9 @@ check(
 
 # %% tags=["plot"]
 death = alt.param(
-    "m", value=0.1, bind=alt.binding_range(min=0, max=0.3, step=0.01, name="Deaths a year")
+    "m",
+    value=0.1,
+    bind=alt.binding_range(min=0, max=0.3, step=0.01, name="Deaths a year"),
 )
 worlds = pd.DataFrame({"years": np.arange(0, 10.1, 0.25)}).merge(
     pd.DataFrame({"death": ["Treated as leaving", "Competing"]}), how="cross"
@@ -302,7 +325,8 @@ compete = (
 show(
     compete.add_params(death).properties(height=240),
     "The hazard of dementia is 0.1 a year throughout. Change only that of death.",
-    alt_text="The risk with death competing falls ever further below the risk that ignores it.",
+    alt_text="The risk with death competing falls ever further below the risk that "
+    "ignores it.",
     data="Calculated, with no data",
 )
 
@@ -317,12 +341,13 @@ until_death = people["death_age"] - people["age"]
 died = ~people["event"] & (until_death < people["time"] + 1)
 ends, status = people["time"].mask(died, until_death), people["event"] + 2 * died
 incidence = CumIncidenceRight(ends, status)
-print(f"{died.sum()} of {len(people)} people died in follow-up. Risk of dementia by eight years:")
+print(f"{died.sum()} of {len(people)} people died. Risk of dementia by year 8:")
 print(f"  with death as leaving {1 - still_free(ends, people['event'], 8):.1%}")
 print(f"  with death competing  {incidence.cinc[0][incidence.times <= 8][-1]:.1%}")
 
 # %% [markdown]
-# The gap is small in this fairly young cohort. As the slider shows, it is large among the very old.
+# The gap is small here, because few people died while they were being followed. As the slider
+# shows, it is large where death is common, as among the very old.
 #
 # ## The two agree
 #
@@ -334,7 +359,9 @@ print(f"  with death competing  {incidence.cinc[0][incidence.times <= 8][-1]:.1%
 from morpho_utils.methods.survival import HazardModel
 
 table = learn.reset_index().assign(years=0.0)
-packaged = HazardModel(position=(), covariates=INPUTS).fit(table, table[["time", "event"]])
+packaged = HazardModel(position=(), covariates=INPUTS).fit(
+    table, table[["time", "event"]]
+)
 both = packaged.hazard_ratios().set_index("term")[["hazard ratio"]]
 both["our GLM"] = np.exp(fit.params[INPUTS] * learn[INPUTS].std())
 np.testing.assert_allclose(both["hazard ratio"], both["our GLM"], rtol=0.03)

@@ -40,7 +40,11 @@ regions = list(visits.filter(regex="_thickness$"))
 scans = visits.dropna(subset=[*regions, "diagnosis", "MMSE"])
 scans = scans[scans["subject"].isin(scans["subject"].unique()[:120])]
 xy = PCA(2).fit_transform(StandardScaler().fit_transform(scans[regions]))
-table = scans[["subject", "years", "diagnosis", "MMSE"]].assign(x=xy[:, 0], y=xy[:, 1]).round(2)
+table = (
+    scans[["subject", "years", "diagnosis", "MMSE"]]
+    .assign(x=xy[:, 0], y=xy[:, 1])
+    .round(2)
+)
 table.head(3)
 
 # %% [markdown]
@@ -61,7 +65,9 @@ show(dots, "One circle for each row.", alt_text="A cloud of blue points on two a
 # on `dots`.
 
 # %%
-hues = alt.Scale(domain=["CN", "MCI", "Dementia"], range=["#0072B2", "#E69F00", "#882255"])
+hues = alt.Scale(
+    domain=["CN", "MCI", "Dementia"], range=["#0072B2", "#E69F00", "#882255"]
+)
 colour = alt.Color("diagnosis:N", scale=hues, title=None)
 coloured = dots.encode(
     x=alt.X("x:Q", title="First component"),
@@ -69,7 +75,11 @@ coloured = dots.encode(
     color=colour,
     tooltip=["subject:N", "years:Q", "MMSE:Q"],
 )
-show(coloured, "Point at a dot, or tap it.", alt_text="The same cloud, coloured by diagnosis.")
+show(
+    coloured,
+    "Point at a dot, or tap it.",
+    alt_text="The same cloud, coloured by diagnosis.",
+)
 
 # %% [markdown] tags=["exercise"]
 # **Exercise 1.** Make `by_score`, a copy of `dots` in which colour shows the `MMSE` on a continuous
@@ -101,8 +111,8 @@ check(
 # Clusters are numbered 0 to 5. Which encoding suits them?
 #
 # - [ ] `color="cluster:Q"` | A ramp would suggest that cluster 4 is twice cluster 2.
-# - [ ] `color="cluster:O"` | That suggests an order, but k-means numbers its clusters arbitrarily.
 # - [x] `color="cluster:N"` | The numbers are only names.
+# - [ ] `color="cluster:O"` | That suggests an order, but k-means numbers its clusters arbitrarily.
 
 # %% [markdown]
 # ## A selection links two views
@@ -143,7 +153,11 @@ show(
 
 # %% tags=["solution"]
 people_bars = bars.encode(y=alt.Y("distinct(subject):Q", title="People"))
-show(people_bars, "People who ever had each diagnosis.", alt_text="Three bars that count people.")
+show(
+    people_bars,
+    "People who ever had each diagnosis.",
+    alt_text="Three bars that count people.",
+)
 
 # %% [markdown] tags=["solution"]
 # The bars are several times shorter. A person whose diagnosis changed is counted in two of them.
@@ -169,7 +183,9 @@ check(
 someone = table["subject"].value_counts().idxmax()
 person = alt.selection_point(fields=["subject"], value=someone, empty=False)
 chosen = alt.Chart(table).transform_filter(person)
-path = chosen.mark_line(color="black", strokeWidth=1.5).encode(x="x:Q", y="y:Q", order="years:Q")
+path = chosen.mark_line(color="black", strokeWidth=1.5).encode(
+    x="x:Q", y="y:Q", order="years:Q"
+)
 the_map = coloured.mark_circle(size=50, opacity=0.5).add_params(person) + path
 
 # %% [markdown]
@@ -181,9 +197,9 @@ scores = chosen.encode(
     x=alt.X("years:Q", title="Years").scale(domain=[0, table["years"].max()]),
     y=alt.Y("MMSE:Q").scale(domain=[0, 30]),
 )
-history = scores.mark_line(color="grey") + scores.mark_circle(size=70, opacity=1).encode(
-    color=colour
-)
+history = scores.mark_line(color="grey") + scores.mark_circle(
+    size=70, opacity=1
+).encode(color=colour)
 linked = the_map | history.properties(width=200, height=260)
 show(
     linked,
@@ -212,10 +228,10 @@ print(f"The file is {len(page) / 1e6:.1f} MB, and holds the IDs of {found} peopl
 # published?
 #
 # - [ ] Three counts. | The browser does the counting, so it has to be given the rows.
-# - [ ] The diagnosis column. | Altair embeds the whole table, including columns that no encoding
-#   uses.
 # - [x] Every row and column of the table. | Count in pandas first, and give the chart only the
 #   counts.
+# - [ ] The diagnosis column. | Altair embeds the whole table, including columns that no encoding
+#   uses.
 
 # %% [markdown]
 # ## Take-aways

@@ -32,7 +32,7 @@
 # The weights $w_j$ add up to one, and make the error of the blend as small as possible:
 #
 # $$
-# \| x - \sum_j w_j x_j \|^2
+# \left\| x - \sum_j w_j x_j \right\|^2
 # $$
 #
 # Let $G$ hold the dot products of the neighbours' offsets from $x$. The best weights solve
@@ -103,11 +103,13 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 
 visits = load_cohort("simulated").table
-regions = list(visits.filter(regex="(entorhinal|temporal|fusiform)_thickness$|Hippocampus$"))
+regions = list(visits.filter(regex="(entorhinal|temporal|fusiform)_thick|-Hippo"))
 first = visits.drop_duplicates("subject").dropna(subset=regions)
 first = first[first["diagnosis"].isin(["CN", "Dementia"])].head(500)
-X, y = StandardScaler().fit_transform(first[regions]), (first["diagnosis"] == "Dementia").to_numpy()
+X = StandardScaler().fit_transform(first[regions])
+y = (first["diagnosis"] == "Dementia").to_numpy()
 
+# %%
 W = np.zeros((len(X), len(X)))
 for i, near in enumerate(NearestNeighbors(n_neighbors=16).fit(X).kneighbors()[1]):
     W[i, near] = weights(X[i], X[near])
@@ -115,10 +117,10 @@ for i, near in enumerate(NearestNeighbors(n_neighbors=16).fit(X).kneighbors()[1]
 # %% [markdown] tags=["quiz"]
 # What is in a row of `W`?
 #
-# - [ ] That person's distance to everyone else. | Those are what MDS uses. LLE ignores all but the
-#   nearest people.
 # - [x] Sixteen weights that add up to one, and zeros. | The map will be made from these alone. It
 #   never sees `X` again.
+# - [ ] That person's distance to everyone else. | Those are what MDS uses. LLE ignores all but the
+#   nearest people.
 # - [ ] Sixteen probabilities. | They add up to one, but some are negative, as in the exercise.
 
 # %% [markdown]
@@ -127,11 +129,12 @@ for i, near in enumerate(NearestNeighbors(n_neighbors=16).fit(X).kneighbors()[1]
 # Now hold the weights still, and look for map coordinates $Y$ that obey them:
 #
 # $$
-# \| Y - W Y \|^2 = \text{trace}( Y^T M Y ), \quad M = (I - W)^T (I - W)
+# \left\| Y - W Y \right\|^2 = \text{trace}( Y^T M Y )
 # $$
 #
-# This is smallest along the eigenvectors of $M$ with the smallest eigenvalues. The very smallest
-# puts everyone on the same spot, which obeys any recipe. We skip it and take the next two.
+# Here $M = (I - W)^T (I - W)$. The misfit is smallest along the eigenvectors of $M$ with the
+# smallest eigenvalues. The very smallest puts everyone on the same spot, which obeys any recipe. We
+# skip it and take the next two.
 
 # %%
 from sklearn.manifold import LocallyLinearEmbedding
@@ -144,13 +147,15 @@ np.testing.assert_allclose(abs(lle.fit_transform(X)), abs(by_hand), atol=1e-5)
 template = StandardScaler().fit_transform(by_hand)
 
 # %% tags=["plot"]
-placed = pd.DataFrame(template, columns=["x", "y"]).assign(diagnosis=first["diagnosis"].to_numpy())
+placed = pd.DataFrame(template, columns=["x", "y"]).assign(
+    diagnosis=first["diagnosis"].to_numpy()
+)
 two_labels = alt.Scale(domain=DIAGNOSIS["domain"][::2], range=DIAGNOSIS["range"][::2])
 dots = (
     alt.Chart(placed)
     .mark_circle(size=26, opacity=0.8)
     .encode(
-        x=alt.X("x", title="First axis"),
+        x=alt.X("x", title="First axis").axis(tickCount=6),
         y=alt.Y("y", title="Second axis"),
         color=alt.Color("diagnosis:N", scale=two_labels, title=None),
     )
@@ -158,7 +163,8 @@ dots = (
 show(
     dots,
     "Our map, which is also scikit-learn's. It was not told the diagnoses.",
-    alt_text="A cloud of points with CN towards one side and dementia towards the other.",
+    alt_text="A cloud of points with CN towards one side and dementia towards the "
+    "other.",
 )
 
 # %% [markdown]
@@ -197,7 +203,7 @@ check(
 # training person $u_i$. The height $a_i$ is positive for patients and negative for controls.
 #
 # $$
-# f(u) = b + \sum_i a_i \exp( -\gamma \| u - u_i \|^2 )
+# f(u) = b + \sum_i a_i \exp( -\gamma \left\| u - u_i \right\|^2 )
 # $$
 #
 # A large $\gamma$ makes narrow bumps. For several values we score the SVM on its own training
@@ -220,15 +226,16 @@ seen, unseen = validation_curve(
     cv=folds,
     scoring="roc_auc",
 )
-pd.DataFrame({"gamma": gammas, "training AUC": seen.mean(1), "held-out AUC": unseen.mean(1)}).round(
-    2
-)
+scores = {"gamma": gammas, "training AUC": seen.mean(1), "held-out AUC": unseen.mean(1)}
+pd.DataFrame(scores).round(2)
 
 # %% tags=["plot"]
 low, high = template.min(axis=0) - 0.1, template.max(axis=0) + 0.1
 cell = (high - low) / 48
 cells = low + cell * np.indices((48, 48)).reshape(2, -1).T
-surface = pd.DataFrame(np.hstack([cells, cells + 1.05 * cell]), columns=["x", "y", "x2", "y2"])
+surface = pd.DataFrame(
+    np.hstack([cells, cells + 1.05 * cell]), columns=["x", "y", "x2", "y2"]
+)
 for number, value in enumerate(gammas):
     surface[f"f{number}"] = (
         SVC(gamma=value).fit(template, y).decision_function(cells + cell / 2).round(2)
@@ -241,7 +248,10 @@ gamma = alt.param(
     ),
 )
 shades = alt.Scale(
-    domain=[-1, 0, 1], range=["#b5d5ea", "white", "#e0b3c9"], clamp=True, interpolate="lab"
+    domain=[-1, 0, 1],
+    range=["#b5d5ea", "white", "#e0b3c9"],
+    clamp=True,
+    interpolate="lab",
 )
 backdrop = (
     alt.Chart(surface)
@@ -257,9 +267,10 @@ backdrop = (
 )
 show(
     (backdrop + dots).resolve_scale(color="independent").add_params(gamma),
-    "The SVM's verdict at each place. Raise gamma until it draws a ring around single people.",
-    alt_text="The map on a backdrop that is blue on the side of CN and pink on the side of "
-    "dementia.",
+    "The SVM's verdict at each place. Raise gamma until it draws a ring "
+    "around single people.",
+    alt_text="The map on a backdrop that is blue on the side of CN and pink on the "
+    "side of dementia.",
 )
 
 # %% [markdown]
@@ -274,12 +285,14 @@ show(
 from sklearn.model_selection import cross_val_score
 
 no_map = make_pipeline(StandardScaler(), SVC())
-full_auc = cross_val_score(no_map, first[regions], y, cv=folds, scoring="roc_auc").mean()
+full_auc = cross_val_score(
+    no_map, first[regions], y, cv=folds, scoring="roc_auc"
+).mean()
 print(f"{full_auc:.2f} without the map, and at best {unseen.mean(1).max():.2f} with it")
 
 # %% [markdown] tags=["solution"]
-# The measurements themselves do at least as well. What the template offers is a picture, and this
-# is the price of it.
+# The measurements themselves do at least as well. What the template offers is a picture, and the
+# gap is its price.
 
 # %% tags=["check"]
 from sklearn.metrics import roc_auc_score

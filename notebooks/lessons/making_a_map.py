@@ -39,21 +39,23 @@ visits = load_cohort("simulated").table
 regions = list(visits.filter(regex="_thickness$"))
 scans = visits.dropna(subset=[*regions, "diagnosis"])
 first = scans.drop_duplicates("subject").head(400)
-two = StandardScaler().fit_transform(first[["lh_entorhinal_thickness", "rh_entorhinal_thickness"]])
+two = StandardScaler().fit_transform(first.filter(like="entorhinal_thickness"))
 
 # %% [markdown]
 # Draw a line through the cloud at an angle $\theta$, and drop each point onto it. The point's place
 # along the line is
 #
 # $$
-# t = x_1 \cos\theta + x_2 \sin\theta .
+# t = x_1 \cos(\theta) + x_2 \sin(\theta) .
 # $$
 #
 # Turn the line until the grey residuals are as short as you can make them.
 
 # %% tags=["plot"]
 angle = alt.param(
-    "angle", value=160, bind=alt.binding_range(min=0, max=180, step=5, name="Angle (degrees)")
+    "angle",
+    value=160,
+    bind=alt.binding_range(min=0, max=180, step=5, name="Angle (degrees)"),
 )
 few = two[np.hypot(*two.T) < 3][:70]
 square = alt.Scale(domain=[-3, 3])
@@ -68,9 +70,9 @@ points = cloud.encode(
     x=alt.X("x", scale=square, title="Left entorhinal (SD)"),
     y=alt.Y("y", scale=square, title="Right entorhinal (SD)"),
 )
-dropped = cloud.mark_line(color="#D55E00", point={"color": "#D55E00", "size": 14}).encode(
-    x="px:Q", y="py:Q"
-)
+dropped = cloud.mark_line(
+    color="#D55E00", point={"color": "#D55E00", "size": 14}
+).encode(x="px:Q", y="py:Q")
 kept = f"(1 + {np.corrcoef(two.T)[0, 1]:.4f} * sin(angle * PI / 90)) / 2"
 title = alt.Title(alt.expr(f"'Variance kept: ' + format({kept}, '.0%')"))
 layers = (
@@ -81,8 +83,8 @@ layers = (
 show(
     layers.add_params(angle).properties(width=320, height=320, title=title),
     "Seventy of the people (blue), and their places on a one-dimensional map (orange).",
-    alt_text="A tilted cloud of points, each joined to its projection on a line that can be "
-    "turned.",
+    alt_text="A tilted cloud of points, each joined to its projection on a line that "
+    "can be turned.",
 )
 
 # %% [markdown]
@@ -118,7 +120,8 @@ check(
     share_kept,
     np.linalg.eigvalsh(first[regions].corr())[-2:].sum() / len(regions),
     tolerance=0.005,
-    hint="Standardise first, and look at `explained_variance_ratio_`. Give a share from 0 to 1.",
+    hint="Standardise first, and look at `explained_variance_ratio_`. Give a "
+    "share from 0 to 1.",
 )
 
 # %% [markdown]
@@ -138,10 +141,14 @@ spiral += rng.normal(scale=0.25, size=spiral.shape)
 graph = kneighbors_graph(spiral, n_neighbors=20, mode="distance")
 
 # %% tags=["plot"]
-edges = pd.DataFrame({"start": graph.tocoo().row, "end": graph.tocoo().col, "length": graph.data})
+edges = pd.DataFrame(
+    {"start": graph.tocoo().row, "end": graph.tocoo().col, "length": graph.data}
+)
 edges["rank"] = edges.groupby("start")["length"].rank()
 edges[["x", "y"]], edges[["x2", "y2"]] = spiral[edges["start"]], spiral[edges["end"]]
-k = alt.param("k", value=5, bind=alt.binding_range(min=1, max=20, step=1, name="Neighbours"))
+k = alt.param(
+    "k", value=5, bind=alt.binding_range(min=1, max=20, step=1, name="Neighbours")
+)
 bare = {
     "x": alt.X("x", axis=None).scale(zero=False, nice=False, padding=8),
     "y": alt.Y("y", axis=None).scale(zero=False, nice=False, padding=8),
@@ -159,7 +166,8 @@ dots = (
 )
 show(
     (links + dots).add_params(k).properties(width=340, height=320),
-    "Each point is joined to its nearest neighbours. Colour is the true place along the spiral.",
+    "Each point is joined to its nearest neighbours. Colour is the true "
+    "place along the spiral.",
     alt_text="A spiral of points, joined by short lines that follow the curve.",
     data="Toy data",
 )
@@ -187,7 +195,7 @@ show(
 # the data. It minimises the *stress*:
 #
 # $$
-# \sum_{i<j} ( d_{ij} - \| y_i - y_j \| )^2
+# \sum_{i<j} ( d_{ij} - \left\| y_i - y_j \right\| )^2
 # $$
 #
 # {term}`Isomap` first replaces each $d_{ij}$ with the length of the shortest walk through the
@@ -232,7 +240,9 @@ show(
 # %% tags=["solution"]
 crowded = Isomap(n_neighbors=20, n_components=1).fit_transform(spiral)[:, 0]
 r_twenty = abs(np.corrcoef(crowded, along)[0, 1])
-print(f"{r_twenty:.2f}, against {abs(np.corrcoef(on_a_line['Isomap'], along)[0, 1]):.2f} with five")
+print(
+    f"{r_twenty:.2f}, against {abs(np.corrcoef(on_a_line['Isomap'], along)[0, 1]):.2f} with five"
+)
 
 # %% [markdown] tags=["solution"]
 # The correlation falls. The shortest walks now use the short cuts that you saw on the slider, so
@@ -242,7 +252,9 @@ print(f"{r_twenty:.2f}, against {abs(np.corrcoef(on_a_line['Isomap'], along)[0, 
 from scipy.sparse.csgraph import shortest_path
 
 walks = shortest_path(graph, directed=False) ** 2
-line = np.linalg.eigh(walks - walks.mean(0) - walks.mean(1)[:, None] + walks.mean())[1][:, 0]
+line = np.linalg.eigh(walks - walks.mean(0) - walks.mean(1)[:, None] + walks.mean())[1][
+    :, 0
+]
 check(
     r_twenty,
     abs(np.corrcoef(line, along)[0, 1]),
@@ -257,7 +269,7 @@ check(
 # for close neighbours. On the map, a pair's weight is about
 #
 # $$
-# q_{ij} = \frac{1}{1 + \| y_i - y_j \|^2} .
+# q_{ij} = \frac{1}{1 + \left\| y_i - y_j \right\|^2} .
 # $$
 #
 # Points are then nudged until $q$ resembles $p$: neighbours attract, and other pairs repel. In
@@ -265,15 +277,14 @@ check(
 # `n_neighbors`.
 #
 # Back to the brains, with all 68 regions. Every method is called in the same way. For UMAP, a seed
-# needs `n_jobs=1`, and `compatibility_layout=True` picks the layout of its 0.5 releases, which the
-# papers used.
+# needs `n_jobs=1`, and `compatibility_layout=True` picks the layout of its 0.5 releases.
 
 # %%
 import warnings
 
 from sklearn.manifold import TSNE
 
-warnings.filterwarnings("ignore", "IProgress not found")  # about a progress bar that we do not use
+warnings.filterwarnings("ignore", "IProgress not found")  # we use no progress bar
 from umap import UMAP
 
 Z = StandardScaler().fit_transform(first[regions])
@@ -304,20 +315,22 @@ chart = (
 )
 show(
     chart.add_params(method).properties(width=440, height=320),
-    "Five maps of the same 400 scans. None was told the diagnoses, and their axes have no units.",
-    alt_text="One cloud of points, with more dementia at one end and more CN at the other.",
+    "Five maps of the same 400 scans. None was told the diagnoses, and "
+    "their axes have no units.",
+    alt_text="One cloud of points, with more dementia at one end and more CN at the "
+    "other.",
 )
 
 # %% [markdown]
-# The outlines differ, but each shows one cloud with dementia commoner at one end.
-# {term}`Trustworthiness` scores how far the neighbours on a map are neighbours in the data, from
-# about 0.5 for a random map to 1.
+# The outlines differ, but each shows one cloud with the diagnoses well mixed and dementia somewhat
+# commoner on one side. {term}`Trustworthiness` scores how far the neighbours on a map are
+# neighbours in the data, from about 0.5 for a random map to 1.
 
 # %%
 from sklearn.manifold import trustworthiness
 
 trust = {name: trustworthiness(Z, xy, n_neighbors=15) for name, xy in maps.items()}
-pd.DataFrame(trust, index=["trustworthiness"]).round(2)
+pd.Series(trust).round(2).to_frame("trustworthiness")
 
 # %% [markdown]
 # The scores are close. These data have no spiral to unroll, and plain PCA gives up little.
@@ -325,11 +338,11 @@ pd.DataFrame(trust, index=["trustworthiness"]).round(2)
 # %% [markdown] tags=["quiz"]
 # On a UMAP, island A is twice as far from B as from C. What follows about the data?
 #
+# - [x] Nothing reliable. | To compare long distances, go back to the data or use MDS.
 # - [ ] A is twice as different from B as from C. | Only short distances enter the weights. Nothing
 #   holds long ones to scale.
 # - [ ] A is more like C, by an unknown amount. | Often true, but even the order of the gaps can
 #   change with the seed.
-# - [x] Nothing reliable. | To compare long distances, go back to the data or use MDS.
 
 # %% [markdown]
 # ## A map is a step in a pipeline
@@ -357,18 +370,22 @@ report = cross_validate(model, X, y, cv=folds, groups=groups, scoring="roc_auc",
 print("AUC in each fold:", report["test_score"].round(2))
 
 # %% [markdown] tags=["exercise"]
-# **Exercise 3.** Without copying, write a leak-free cross-validation with UMAP as the map. Call the
-# result of `cross_validate` `umap_report`, and pass `**keep`, so that the self-check can inspect
-# your folds. Then compare it with a pipeline that has no map.
+# **Exercise 3.** Without copying, write a leak-free cross-validation with UMAP as the map. Use
+# `cross_validate` with `**keep`, so that the self-check can inspect your folds, and call its result
+# `umap_report`. Then compare it with a pipeline that has no map.
 
 # %% tags=["solution"]
 the_map = UMAP(n_neighbors=15, random_state=0, n_jobs=1, compatibility_layout=True)
 with_map = make_pipeline(StandardScaler(), the_map, LogisticRegression())
-umap_report = cross_validate(with_map, X, y, cv=folds, groups=groups, scoring="roc_auc", **keep)
+umap_report = cross_validate(
+    with_map, X, y, cv=folds, groups=groups, scoring="roc_auc", **keep
+)
 
 no_map = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
 plain = cross_validate(no_map, X, y, cv=folds, groups=groups, scoring="roc_auc")
-print(f"UMAP {umap_report['test_score'].mean():.2f}, no map {plain['test_score'].mean():.2f}")
+print(
+    f"UMAP {umap_report['test_score'].mean():.2f}, no map {plain['test_score'].mean():.2f}"
+)
 
 # %% [markdown] tags=["solution"]
 # The map does worse than no map. It was never told the diagnosis, so it spends its two axes on
@@ -379,7 +396,9 @@ print(f"UMAP {umap_report['test_score'].mean():.2f}, no map {plain['test_score']
 # %% tags=["check"]
 def is_sound(result):
     sides = zip(result["indices"]["train"], result["indices"]["test"], strict=True)
-    shared = any(set(groups.iloc[train]) & set(groups.iloc[test]) for train, test in sides)
+    shared = any(
+        set(groups.iloc[train]) & set(groups.iloc[test]) for train, test in sides
+    )
     fitted = getattr(result["estimator"][0], "best_estimator_", result["estimator"][0])
     kinds = {type(step) for _, step in getattr(fitted, "steps", [])}
     return not shared and {StandardScaler, UMAP} <= kinds
@@ -388,7 +407,8 @@ def is_sound(result):
 check(
     umap_report,
     is_sound,
-    hint="Nobody may be on both sides, and both scaler and map must be fitted inside the folds.",
+    hint="Nobody may be on both sides, and both scaler and map must be fitted "
+    "inside the folds.",
 )
 
 # %% [markdown]
@@ -416,7 +436,9 @@ from morpho_utils.methods.umap_map import UMAPMap
 packaged = UMAPMap(n_neighbors=15, min_dist=0.1, optimizer="paper").fit(Z)
 agreement = np.corrcoef(pdist(packaged.embedding_), pdist(maps["UMAP"]))[0, 1]
 assert agreement > 0.85
-np.testing.assert_allclose(packaged.transform(new[:1]), packaged.transform(new)[:1], atol=1e-6)
+np.testing.assert_allclose(
+    packaged.transform(new[:1]), packaged.transform(new)[:1], atol=1e-6
+)
 print(f"Distances on the two maps correlate at {agreement:.2f}")
 
 # %% [markdown] tags=["quiz"]

@@ -69,7 +69,9 @@ print(f"{two_scores[0]:.1f} at 30, and {two_scores[1]:.1f} at 80")
 # what it was adjusted for.
 
 # %% tags=["check"]
-expected = np.polyval(fit.params[["I(age ** 2)", "age", "Intercept"]].to_numpy(), [30, 80])
+expected = np.polyval(
+    fit.params[["I(age ** 2)", "age", "Intercept"]].to_numpy(), [30, 80]
+)
 check(
     two_scores,
     (2.4 - expected) / fit.resid.std(),
@@ -92,15 +94,23 @@ curves = pd.concat(
 )
 
 # %% tags=["plot"]
-age = alt.param("age", value=30, bind=alt.binding_range(min=20, max=90, step=1, name="Age"))
+age = alt.param(
+    "age", value=30, bind=alt.binding_range(min=20, max=90, step=1, name="Age")
+)
 mm = alt.param(
-    "mm", value=2.4, bind=alt.binding_range(min=2, max=3.3, step=0.05, name="Thickness (mm)")
+    "mm",
+    value=2.4,
+    bind=alt.binding_range(min=2, max=3.2, step=0.05, name="Thickness (mm)"),
 )
 axes = {
     "x": alt.X("age:Q", title="Age (years)").scale(domain=[18, 97], nice=False),
-    "y": alt.Y("mm:Q", title="Left superior frontal thickness (mm)").scale(domain=[1.9, 3.4]),
+    "y": alt.Y("mm:Q", title="Left superior frontal thickness (mm)").scale(
+        domain=[1.9, 3.4]
+    ),
 }
-sample = healthy.query("sex == 'F' and 20 <= age <= 90 and 1.9 < mm < 3.4")[["age", "mm"]].iloc[::3]
+sample = healthy.query("sex == 'F' and 20 <= age <= 90 and 1.9 < mm < 3.4")[
+    ["age", "mm"]
+].iloc[::3]
 fan = alt.Chart(curves).encode(**axes, detail="centile")
 her = (
     alt.Chart(grid.assign(mu=fit.predict(grid)))
@@ -115,7 +125,9 @@ her = (
 chart = alt.layer(
     alt.Chart(sample).mark_circle(size=12, color="#b8c1ca").encode(**axes),
     fan.mark_line(strokeWidth=1.5),
-    fan.transform_filter("datum.age == 90").mark_text(align="left", dx=3).encode(text="centile"),
+    fan.transform_filter("datum.age == 90")
+    .mark_text(align="left", dx=3)
+    .encode(text="centile"),
     her.mark_circle(size=160, color="#D55E00", opacity=1).encode(**axes),
     her.mark_text(
         x="width", y=10, align="right", size=15, fontWeight="bold", color="#D55E00"
@@ -123,8 +135,10 @@ chart = alt.layer(
 )
 show(
     chart.add_params(age, mm),
-    "Centiles for women. Move one woman (orange) through the ages, and watch her score.",
-    alt_text="Five curves that fall with age through a cloud of points, and one movable point.",
+    "Centiles for women. Move one woman (orange) through the ages, and "
+    "watch her score.",
+    alt_text="Five curves that fall with age through a cloud of points, and one "
+    "movable point.",
 )
 
 # %% [markdown]
@@ -132,8 +146,9 @@ show(
 # healthy should lie below the lowest curve.
 
 # %%
-bands = healthy.groupby(pd.cut(healthy["age"], [0, 40, 60, 75, 110]))["z"]
-bands.agg(people="size", sd="std", percent_below=lambda z: 100 * (z < -1.96).mean()).round(2)
+bands = pd.cut(healthy["age"], [0, 40, 60, 75, 110])
+healthy["below"] = 100 * (healthy["z"] < -1.96)
+healthy.groupby(bands).agg(sd=("z", "std"), percent_below=("below", "mean")).round(2)
 
 # %% [markdown]
 # Here the assumption holds: the SD is close to 1 in every band. If real brains grew more varied
@@ -145,10 +160,10 @@ bands.agg(people="size", sd="std", percent_below=lambda z: 100 * (z < -1.96).mea
 #
 # - [ ] Yes, always adjust for all that you can. | Adjusting removes a variable's effect. The
 #   average 80-year-old would then sit on top of the average 30-year-old.
-# - [x] No, adjust only for nuisances such as sex and scanner. | The ageing map in the next part
-#   leaves age in for this reason. To ask "is this unusual at her age?", take it out.
 # - [ ] It makes no difference. | Move the age slider: the same thickness goes from rare to
 #   ordinary.
+# - [x] No, adjust only for nuisances such as sex and scanner. | The ageing map in the next part
+#   leaves age in for this reason. To ask "is this unusual at her age?", take it out.
 
 # %% [markdown]
 # ## A scanner shifts everyone it measures
@@ -178,8 +193,8 @@ show(
         alt.Facet("variable", title=None, sort=list(names.values())), columns=2
     ),
     "Two estimates of each site's effect.",
-    alt_text="Plain site means fall steeply with the site's age. Adjusted offsets scatter around "
-    "zero.",
+    alt_text="Plain site means fall steeply with the site's age. Adjusted offsets "
+    "scatter around zero.",
 )
 
 # %% [markdown]
@@ -212,7 +227,7 @@ check(
 # its error is about $1/\sqrt{n}$, so 25 people leave a fifth of an SD. [A new scanner](new_site)
 # tries this on real hospitals.
 #
-# ## Nearly everyone is abnormal somewhere
+# ## Most people are abnormal somewhere
 #
 # About one healthy person in twenty lies beyond ±2 in a given region. A report has dozens of
 # regions. We score them all, with one least-squares fit.
@@ -223,7 +238,7 @@ design = fit.model.exog  # the columns that the formula made
 coefficients = np.linalg.lstsq(design, healthy[regions])[0]
 residuals = healthy[regions] - design @ coefficients
 z = residuals / residuals.std()
-print(f"{len(regions)} regions; {(z.abs() > 2).to_numpy().mean():.1%} of all scores lie beyond ±2")
+print(f"{np.mean(z.abs() > 2):.1%} of scores in {len(regions)} regions lie beyond ±2")
 
 # %% [markdown] tags=["exercise"]
 # **Exercise 3.** What share of these healthy people have at least one region beyond ±2? Guess, then
@@ -252,10 +267,10 @@ check(
 # do first?
 #
 # - [ ] Report widespread atrophy. | A scanner that reads thin would give just the same picture.
-# - [ ] Add 1 to every score. | That assumes that patients are normal on average, and would erase
-#   real disease.
 # - [x] Score some healthy people on that scanner. | Their mean is the scanner's offset. What
 #   remains in the patients is theirs.
+# - [ ] Add 1 to every score. | That assumes that patients are normal on average, and would erase
+#   real disease.
 
 # %% [markdown]
 # ## The two agree

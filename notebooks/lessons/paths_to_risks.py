@@ -37,12 +37,16 @@ from morpho_utils import load_cohort
 from morpho_utils.lesson import check, show
 
 visits = load_cohort("simulated").table
-regions = list(visits.filter(regex="(entorhinal|temporal|fusiform|parietal)_thickness$"))
+regions = list(
+    visits.filter(regex="(entorhinal|temporal|fusiform|parietal)_thickness$")
+)
 converts = (visits["diagnosis"] == "Dementia").groupby(visits["subject"]).any()
 started = visits.groupby("subject")["diagnosis"].transform("first")
 scans = visits[started == "MCI"].dropna(subset=regions)
 scans = scans[scans.groupby("subject")["years"].transform("size") >= 3]
-learn, test = train_test_split(list(scans["subject"].unique()), test_size=1 / 3, random_state=0)
+learn, test = train_test_split(
+    list(scans["subject"].unique()), test_size=1 / 3, random_state=0
+)
 print(f"{len(learn)} people to learn from, and {len(test)} to test on")
 
 # %% [markdown]
@@ -57,12 +61,14 @@ from sklearn.preprocessing import StandardScaler
 
 learning = scans["subject"].isin(learn)
 the_map = make_pipeline(StandardScaler(), PCA(2)).fit(scans.loc[learning, regions])
-scans[["x", "y"]] = -the_map.transform(scans[regions])  # mirrored, so that thin is on the right
+scans[["x", "y"]] = -the_map.transform(scans[regions])  # mirrored: thin on the right
 borders = scans.loc[learning, "x"].quantile([0.25, 0.5, 0.75])
 scans["zone"] = np.searchsorted(borders, scans["x"])
 
 # %% tags=["plot"]
-last_three = scans[learning].groupby("subject").tail(3)[["subject", "years", "x", "y", "zone"]]
+last_three = (
+    scans[learning].groupby("subject").tail(3)[["subject", "years", "x", "y", "zone"]]
+)
 movers = (
     last_three.groupby("subject")["zone"]
     .agg(lambda zones: "-".join(map(str, zones)))
@@ -75,7 +81,7 @@ tracks = last_three[last_three["subject"].isin(movers.index)].assign(
 )
 path = alt.param(
     "path",
-    value=movers.iloc[len(movers) // 2],
+    value=max(movers, key=lambda path: int(path[-1]) - int(path[0])),
     bind=alt.binding_select(options=list(movers), name="Someone whose path is"),
 )
 axes = {
@@ -94,7 +100,8 @@ walk = track.mark_line(color="black").encode(order="years") + track.mark_circle(
 show(
     (backdrop + walk).add_params(path),
     "The zones, and one person's last three scans. The largest dot is the latest.",
-    alt_text="A cloud of scans in four vertical bands, with a short black path across it.",
+    alt_text="A cloud of scans in four vertical bands, with a short black path "
+    "across it.",
 )
 
 # %% [markdown]
@@ -123,7 +130,9 @@ pd.DataFrame(cuts, index=six).T
 def paths_of(three_each):
     """Turn three scans a person into one row a person."""
     zones = three_each["zone"].to_numpy().reshape(-1, 3)
-    table = pd.DataFrame(zones, three_each["subject"].unique(), ["first", "second", "third"])
+    table = pd.DataFrame(
+        zones, three_each["subject"].unique(), ["first", "second", "third"]
+    )
     return table.assign(converts=converts)
 
 
@@ -160,11 +169,11 @@ check(
 # %% [markdown] tags=["quiz"]
 # One person took path 1-3-2, and converted. A new patient takes it too. What is their risk?
 #
+# - [x] A little above that of others who end in zone 2. | One case is weak evidence. The next
+#   section makes this precise.
 # - [ ] 100%. | One toss of a coin also gives 0% or 100%.
 # - [ ] Unknown, since we have no relevant data. | Many people ended in zone 2 by other routes, and
 #   they are relevant.
-# - [x] A little above that of others who end in zone 2. | One case is weak evidence. The next
-#   section makes this precise.
 
 # %% [markdown]
 # ## Rare paths borrow from shorter ones
@@ -188,13 +197,14 @@ def risk_of(new, known, m):
         counts = known.groupby(steps)["converts"].agg(c="sum", n="size")
         found = new.join(counts, on=steps).fillna(0)
         risk = (found["c"] + m * risk) / (found["n"] + m)
-    return risk.fillna(0)  # with no shrinkage, the paper gives an unseen path a risk of zero
+    return risk.fillna(0)  # the paper gives an unseen path a risk of zero
 
 
 # %% tags=["plot"]
 taken = atlas.reset_index()
 states = pd.concat(
-    taken.assign(m=m, risk=risk_of(taken[STEPS], paths.loc[learn], m)) for m in range(21)
+    taken.assign(m=m, risk=risk_of(taken[STEPS], paths.loc[learn], m))
+    for m in range(21)
 )
 imagined = alt.param(
     "m", value=0, bind=alt.binding_range(min=0, max=20, step=1, name="Imagined people")
@@ -214,7 +224,8 @@ funnel = (
 show(
     funnel.add_params(imagined).properties(height=260),
     "Each dot is a path. Add imagined people, and see which dots move.",
-    alt_text="Rare paths have risks of 0 or 100%, and move towards the busy paths of their colour.",
+    alt_text="Rare paths have risks of 0 or 100%, and move towards the busy paths of "
+    "their colour.",
 )
 
 # %% [markdown]
@@ -232,9 +243,8 @@ rivals = {
     "Atlas, shrunk": risk_of(paths.loc[test], paths.loc[learn], m=5),
     "Last x alone": scans.groupby("subject")["x"].last()[test],
 }
-pd.Series({name: roc_auc_score(outcome, risk) for name, risk in rivals.items()}).round(2).to_frame(
-    "AUC"
-)
+areas = {name: roc_auc_score(outcome, risk) for name, risk in rivals.items()}
+pd.Series(areas).round(2).to_frame("AUC")
 
 # %% [markdown]
 # One number does about as well as the whole table. There is a deeper problem too. When were those
@@ -282,10 +292,10 @@ check(
 #
 # - [ ] Tell a new patient with MCI their risk of dementia. | Many of the atlas's converters were
 #   scanned after their diagnosis. A new patient is at an earlier point.
-# - [x] Recognise brains in which the disease is well along. | That is the task on which it was
-#   tested.
 # - [ ] Nothing, because people leaked across the split. | The split was by person. The trouble is
 #   *when* the scans were taken.
+# - [x] Recognise brains in which the disease is well along. | That is the task on which it was
+#   tested.
 
 # %% [markdown]
 # ## Noise draws arrows towards the middle
@@ -297,9 +307,8 @@ check(
 rng = np.random.default_rng(0)
 truth = rng.normal(size=5000)
 before, after = truth + rng.normal(scale=0.5, size=(2, 5000))
-pd.Series(after - before).groupby(pd.qcut(before, 4, labels=False)).mean().round(2).rename_axis(
-    "zone"
-).to_frame("mean step")
+steps = pd.DataFrame({"zone": pd.qcut(before, 4, labels=False), "step": after - before})
+steps.groupby("zone").mean().round(2)
 
 # %% [markdown]
 # Zone 0 moves right and zone 3 moves left. People are in an outer zone partly because their error
@@ -315,9 +324,10 @@ pd.Series(after - before).groupby(pd.qcut(before, 4, labels=False)).mean().round
 
 # %%
 def variance(area, cases, others):
-    among_cases, among_others = area / (2 - area) - area**2, 2 * area**2 / (1 + area) - area**2
-    total = area * (1 - area) + (cases - 1) * among_cases + (others - 1) * among_others
-    return total / (cases * others)
+    among_cases = area / (2 - area) - area**2
+    among_others = 2 * area**2 / (1 + area) - area**2
+    shared = (cases - 1) * among_cases + (others - 1) * among_others
+    return (area * (1 - area) + shared) / (cases * others)
 
 
 # %% [markdown]
@@ -329,7 +339,8 @@ from scipy.stats import norm
 
 
 def power(n_people):
-    a, b = (variance(area, n_people * 21 / 55, n_people * 34 / 55) for area in (0.72, 0.80))
+    cases, others = n_people * 21 / 55, n_people * 34 / 55
+    a, b = variance(0.72, cases, others), variance(0.80, cases, others)
     return norm.sf(1.96 - 0.08 / np.sqrt(a + b - 2 * 0.5 * np.sqrt(a * b)))
 
 
@@ -361,10 +372,10 @@ check(
 # thicker. Why?
 #
 # - [ ] The drug works. | It may, but the toy people improved in the same way with no drug.
-# - [x] They may have been picked on an unlucky measurement. | Only a control group that was picked
-#   in the same way can tell.
 # - [ ] The disease slows down in its late stages. | Slowing would give less thinning, and never
 #   thickening.
+# - [x] They may have been picked on an unlucky measurement. | Only a control group that was picked
+#   in the same way can tell.
 
 # %% [markdown]
 # ## The two agree
@@ -375,8 +386,10 @@ check(
 from morpho_utils.methods.atlas import PathAtlas
 
 packaged = PathAtlas(shrinkage=5).fit(paths.loc[learn, STEPS], converts[learn])
-np.testing.assert_allclose(packaged.risk(paths.loc[test, STEPS]), rivals["Atlas, shrunk"])
-packaged.describe(paths.loc[test, STEPS]).head(4).round(2)
+np.testing.assert_allclose(
+    packaged.risk(paths.loc[test, STEPS]), rivals["Atlas, shrunk"]
+)
+packaged.describe(paths.loc[test, STEPS]).drop_duplicates().head(4).round(2)
 
 # %% [markdown]
 # ## Take-aways

@@ -18,7 +18,7 @@
 # - say what a diagnosis and a cortical thickness do and do not measure;
 # - compare a year's change with the error of a scan.
 #
-# **You need** pandas, and no medicine. **It takes** about 25 minutes.
+# **You need** pandas, and no medical knowledge. **It takes** about 25 minutes.
 
 # %% [markdown]
 # ## One row is one visit
@@ -43,7 +43,8 @@ from morpho_utils.lesson import DIAGNOSIS, check, show
 
 study = load_cohort("simulated")
 visits = study.table
-visits[["subject", "years", "age", "diagnosis", "MMSE", "lh_entorhinal_thickness"]].head(8).round(2)
+shown = ["subject", "years", "age", "diagnosis", "MMSE", "lh_entorhinal_thickness"]
+visits[shown].head(8).round(2)
 
 # %% [markdown]
 # `visits` is an ordinary pandas table, sorted by person and time. `subject` says whose visit it is,
@@ -52,7 +53,7 @@ visits[["subject", "years", "age", "diagnosis", "MMSE", "lh_entorhinal_thickness
 
 # %%
 first = visits.drop_duplicates("subject")
-print(f"{len(visits):,} visits by {len(first):,} people, with {len(study.features)} measurements")
+print(f"{len(visits):,} visits by {len(first):,} people")
 
 # %% [markdown] tags=["exercise"]
 # **Exercise 1.** A person's follow-up is their largest `years`. Give every *visit* its person's
@@ -89,28 +90,31 @@ check(
 # simulation lets us look behind the label, at the hidden severity of the disease.
 
 # %%
-labelled = first[["diagnosis"]].assign(severity=study.truth["severity"])
+labelled = visits[["diagnosis"]].assign(severity=study.truth["severity"]).dropna()
+
+# %% tags=["plot"]
 histogram = (
     alt.Chart(labelled)
     .mark_bar(opacity=0.6)
     .encode(
         x=alt.X("severity", title="True severity (arbitrary units)")
-        .bin(maxbins=40)
-        .axis(tickCount=6),
-        y=alt.Y("count()", title="People").stack(None),
+        .bin(step=0.1)
+        .axis(values=list(range(7)), format="d"),
+        y=alt.Y("count()", title="Visits").stack(None),
         color=alt.Color("diagnosis:N", scale=DIAGNOSIS, title=None),
     )
 )
 show(
     histogram,
-    "The hidden severity behind each first diagnosis.",
-    alt_text="Three overlapping histograms, for CN, MCI and dementia, from left to right.",
+    "The hidden severity behind each diagnosis.",
+    alt_text="Three overlapping histograms, for CN, MCI and dementia, from left to "
+    "right.",
 )
 
 # %% [markdown]
-# The colours overlap: the labels are blurred cuts through a continuum. So we should not expect
-# three tidy clusters, and even a perfect measurement of the disease would not predict the label
-# perfectly. Now follow everyone from their first diagnosis to their last.
+# The colours overlap at their edges: the labels are blurred cuts through a continuum. So we should
+# not expect three tidy clusters, and even a perfect measurement of the disease would not predict
+# the label perfectly. Now follow everyone from their first diagnosis to their last.
 
 # %%
 ends = visits.groupby("subject")["diagnosis"].agg(["first", "last"])
@@ -126,10 +130,10 @@ pd.crosstab(ends["first"], ends["last"])
 #
 # - [ ] Her disease is not progressing. | A year is short, and severity can rise a long way inside
 #   one label.
-# - [x] She had not converted when we last looked. | That is all that "stable" means. Lesson 10
-#   shows how to use her one year without guessing the rest.
 # - [ ] Nothing, so her rows should be dropped. | We know that she passed a year without dementia.
 #   Dropping such people makes conversion look commoner than it is.
+# - [x] She had not converted when we last looked. | That is all that "stable" means. Lesson 10
+#   shows how to use her one year without guessing the rest.
 
 # %% [markdown]
 # ## A scan becomes a row of numbers
@@ -149,23 +153,23 @@ pd.crosstab(ends["first"], ends["last"])
 # %%
 thickness = first.filter(regex="_thickness$")
 healthy = thickness[first["diagnosis"] == "CN"]
-gap = (thickness[first["diagnosis"] == "Dementia"].mean() - healthy.mean()) / healthy.std()
+patients = thickness[first["diagnosis"] == "Dementia"]
+gap = (patients.mean() - healthy.mean()) / healthy.std()
 
 # %% tags=["plot"]
 from morpho_utils import charts
 
 show(
     charts.regions(gap, title="Dementia minus CN (SD)", limit=2),
-    "How much thinner the cortex is in dementia. The left half is on top; each is seen "
-    "from outside (left) and from the midline (right).",
-    alt_text="A brain that is darkest blue in the temporal lobe, with the entorhinal cortex ranked "
-    "first.",
+    "How much thinner the cortex is in dementia. The left half is on top; "
+    "each is seen from outside (left) and from the midline (right).",
+    alt_text="A brain that is darkest blue in the temporal lobe, with the entorhinal "
+    "cortex ranked first.",
 )
 
 # %% [markdown]
 # The damage centres on the temporal lobe, above all the small *entorhinal* cortex, which is the
-# gateway to the hippocampus. Even there the gap is only a couple of SDs at most, so the groups
-# overlap.
+# gateway to the hippocampus. Even there the gap is under two SDs, so the groups overlap.
 
 # %% [markdown] tags=["exercise"]
 # **Exercise 2.** Repeat the comparison with MCI in place of dementia. Set `largest_gap` to the most
@@ -275,7 +279,8 @@ check(
 # %%
 impaired = first[first["diagnosis"] != "CN"]
 columns = ["CDRSB", "MMSE", "Left-Hippocampus", region, "age"]
-impaired[columns].corrwith(impaired["diagnosis"] == "Dementia").round(2).to_frame("correlation")
+demented = impaired["diagnosis"] == "Dementia"
+impaired[columns].corrwith(demented).round(2).to_frame("correlation")
 
 # %% [markdown]
 # The two tests win, and the win is empty, because the label was made from them. A model with such
@@ -313,12 +318,12 @@ clinic.excluded[["id", "reason"]]
 # A model tells dementia from MCI almost perfectly. Its inputs are the scan and `CDRSB`. What has
 # been shown?
 #
+# - [x] Very little. | The clinician used `CDRSB` to give the label, so the model has learnt the
+#   clinician's rule.
 # - [ ] That scans can diagnose dementia. | `CDRSB` alone might do as well. Fit the model again
 #   without it.
 # - [ ] That it can forecast dementia. | Inputs and label come from the same day, so nothing was
 #   forecast.
-# - [x] Very little. | The clinician used `CDRSB` to give the label, so the model has learnt the
-#   clinician's rule.
 
 # %% [markdown]
 # ## Take-aways

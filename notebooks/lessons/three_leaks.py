@@ -52,14 +52,16 @@ onset = (
     .transform("min")
 )
 case = onset - visits["years"] <= 3
-known = case | (visits.groupby("subject")["years"].transform("max") - visits["years"] > 3)
+known = case | (
+    visits.groupby("subject")["years"].transform("max") - visits["years"] > 3
+)
 
 rows = visits[known & (visits["diagnosis"] == "MCI") & ~(visits["years"] >= onset)]
 rows = rows.dropna(subset=[*regions, "MMSE"])
 rows = rows[rows["subject"].isin(rows["subject"].unique()[:150])]
 y, groups = case[rows.index].to_numpy(), rows["subject"].to_numpy()
 proteins = np.random.default_rng(0).normal(size=(150, 2000))[pd.factorize(groups)[0]]
-print(f"{len(rows)} landmarks in {len(set(groups))} people, {y.mean():.0%} followed by dementia")
+print(f"{len(rows)} landmarks in {len(set(groups))} people")
 
 # %% [markdown]
 # ## The script is not
@@ -95,9 +97,9 @@ def audit(n_repairs):
     table = X.copy()
     if n_repairs >= 3:
         so_far = visits["MMSE"].fillna(0).groupby(visits["subject"]).cumsum()
-        table[:, 0] = (so_far / visits["MMSE"].notna().groupby(visits["subject"]).cumsum())[
-            rows.index
-        ]
+        table[:, 0] = (
+            so_far / visits["MMSE"].notna().groupby(visits["subject"]).cumsum()
+        )[rows.index]
     splits = (
         GroupKFold(5, shuffle=True, random_state=0).split(X, y, groups)
         if n_repairs
@@ -108,7 +110,9 @@ def audit(n_repairs):
         seen = train if n_repairs >= 2 else slice(None)
         kept = SelectKBest(k=30).fit(table[seen], y[seen]).transform(table)
         areas.append(
-            roc_auc_score(y[test], model.fit(kept[train], y[train]).decision_function(kept[test]))
+            roc_auc_score(
+                y[test], model.fit(kept[train], y[train]).decision_function(kept[test])
+            )
         )
     return np.mean(areas)
 
@@ -119,9 +123,9 @@ ladder = [audit(n_repairs) for n_repairs in range(4)]
 # Which one test could expose a leak without your reading the script?
 #
 # - [ ] Run it with another seed. | A leak is perfectly repeatable.
-# - [ ] Use ten folds in place of five. | Each of the ten would leak in the same way.
 # - [x] Give each person a random outcome, and run it all again. | Any score well above 0.5 must be
 #   a leak. This test cannot catch an input from the future, though.
+# - [ ] Use ten folds in place of five. | Each of the ten would leak in the same way.
 
 # %% [markdown]
 # ## Repair one leak at a time
@@ -146,7 +150,9 @@ print(f"AUC for a coin toss: {on_coins.mean():.2f}")
 from sklearn.model_selection import GroupKFold
 
 by_person = GroupKFold(5, shuffle=True, random_state=0)
-after_one = cross_val_score(model, X_best, y, cv=by_person, groups=groups, scoring="roc_auc").mean()
+after_one = cross_val_score(
+    model, X_best, y, cv=by_person, groups=groups, scoring="roc_auc"
+).mean()
 print(f"{after_one:.2f}")
 
 # %% [markdown] tags=["solution"]
@@ -155,7 +161,10 @@ print(f"{after_one:.2f}")
 
 # %% tags=["check"]
 check(
-    after_one, ladder[1], tolerance=0.006, hint="A person has several rows. Look at the splitter."
+    after_one,
+    ladder[1],
+    tolerance=0.006,
+    hint="A person has several rows. Look at the splitter.",
 )
 
 # %% [markdown] tags=["exercise"]
@@ -164,7 +173,9 @@ check(
 
 # %% tags=["solution"]
 sound = make_pipeline(SelectKBest(k=30), StandardScaler(), LogisticRegression(C=0.1))
-after_two = cross_val_score(sound, X, y, cv=by_person, groups=groups, scoring="roc_auc").mean()
+after_two = cross_val_score(
+    sound, X, y, cv=by_person, groups=groups, scoring="roc_auc"
+).mean()
 print(f"{after_two:.2f}")
 
 # %% [markdown] tags=["solution"]
@@ -176,7 +187,7 @@ check(after_two, ladder[2], tolerance=0.006, hint="Find every call that is given
 
 # %% [markdown]
 # For the last leak, think about how gaps are often filled. This toy person had one lumbar puncture,
-# in their second year.
+# two years in.
 
 # %%
 one = pd.DataFrame({"years": [0, 1, 2, 5], "tau": [np.nan, np.nan, 410, np.nan]})
@@ -187,7 +198,9 @@ one.assign(forward=one["tau"].ffill(), both_ways=one["tau"].ffill().bfill())
 # input of the script known? Repair the one at fault, keeping its purpose, for `after_three`.
 
 # %% tags=["solution"]
-so_far = visits.groupby("subject")["MMSE"].transform(lambda scores: scores.expanding().mean())
+so_far = visits.groupby("subject")["MMSE"].transform(
+    lambda scores: scores.expanding().mean()
+)
 X_then = np.column_stack([so_far[rows.index], rows["age"], rows[regions], proteins])
 after_three = cross_val_score(
     sound, X_then, y, cv=by_person, groups=groups, scoring="roc_auc"
@@ -210,13 +223,18 @@ check(
 # %% [markdown]
 # ## Report what is left
 #
-# This figure needs no spoilers. It shows the score after each repair, beside the rule that any
-# clinic already has: today's MMSE.
+# Here is the score after each repair, beside the rule that any clinic already has: today's MMSE.
 
 # %% tags=["plot"]
 steps = pd.DataFrame(
     {
-        "script": ["As sent", "One repair", "Two repairs", "Three repairs", "MMSE alone"],
+        "script": [
+            "As sent",
+            "One repair",
+            "Two repairs",
+            "Three repairs",
+            "MMSE alone",
+        ],
         "auc": [*ladder, roc_auc_score(y, -rows["MMSE"])],
         "kind": ["Leaky"] * 3 + ["Sound"] * 2,
     }
@@ -234,16 +252,18 @@ chance = (
     .encode(x="auc")
 )
 show(
-    (marks + base.mark_text(dy=-14).encode(text=alt.Text("auc", format=".2f")) + chance).properties(
-        width=480, height=210
-    ),
-    "The same data and the same classifier throughout. The dashed line is guessing.",
+    (
+        marks
+        + base.mark_text(dy=-14).encode(text=alt.Text("auc", format=".2f"))
+        + chance
+    ).properties(width=480, height=210),
+    "The script after each repair. The dashed line is guessing.",
     alt_text="The AUC falls with each repair, and ends below that of MMSE alone.",
 )
 
 # %% [markdown]
-# The sound model is no better than one test score. Noise crowds the real measurements out of its 30
-# columns.
+# The sound model is no better than one test score. Among 2,000 useless columns, some always look
+# better than the real measurements, and take their places.
 #
 # One trap points the other way, and makes a sound model look worse. We averaged the folds' AUCs. It
 # is tempting to pool all the held-out scores and compute one.
@@ -281,11 +301,11 @@ check(
 # Your colleague makes the repairs, tries 40 other models on the same folds, and sends you the best.
 # Are you satisfied?
 #
+# - [x] Not until the choice is nested, or tested on new people. | Ask also for an interval on its
+#   gain over MMSE, from resampling people.
 # - [ ] Yes, all three leaks are closed. | The held-out people have now helped to choose the model,
 #   which is a fourth.
 # - [ ] Yes, if it beats MMSE alone. | With 150 people, one of 40 could do that by luck.
-# - [x] Not until the choice is nested, or tested on new people. | Ask also for an interval on its
-#   gain over MMSE, from resampling people.
 
 # %% [markdown]
 # ## Take-aways

@@ -1,12 +1,14 @@
 """Visit every page of the book that `make book` built."""
 
 import os
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
 import yaml
 
 from morpho_utils.paths import BOOK, SOURCE
+from morpho_utils.publish import lessons
 
 HTML = SOURCE / "_build" / "html"
 PARTS = yaml.safe_load((BOOK / "_toc.yml").read_text())["parts"]
@@ -40,12 +42,12 @@ def test_page_on_a_phone_in_the_dark(name, visit):
     if run.exists():
         for kind in ("morpho-figure", "morpho-table"):
             shown = page.locator(f"figure.{kind}").count()
-            # A lesson leaves out the report's table of headline results.
+            # A page with code leaves out the report's table of headline results.
             assert shown >= run.read_text().count(f'<figure class="{kind}"') - ("table" in kind)
     for chart in charts:
         assert chart["marks"] > 1 and len(chart["alt"]) > 20 and len(chart["caption"]) > 20, chart
         assert chart["overflow"] < 20, chart
-    assert page.locator(".cell_output pre, .stderr").count() == 0
+    assert page.locator(".cell_output pre:not(.lesson-output pre), .stderr").count() == 0
 
     images = page.eval_on_selector_all("article img", "all => all.map((image) => image.src)")
     links = page.eval_on_selector_all("a[href]", "all => all.map((link) => link.href)")
@@ -56,3 +58,39 @@ def test_page_on_a_phone_in_the_dark(name, visit):
         assert not target.fragment or f'id="{unquote(target.fragment)}"' in file.read_text()
     pictures = (HTML / address.partition("/_build/html/")[2] for address in images)
     assert sum(file.stat().st_size for file in (path, *pictures)) < 3_000_000
+
+
+@pytest.mark.parametrize("name", lessons.names())
+def test_every_control_and_question_of_a_lesson_answers(name, visit):
+    page = visit(HTML / f"{name}.html")
+    for chart in page.locator(".morpho-chart:has(.vega-bind)").all():
+        for control in chart.locator(".vega-bind").all():
+            before = chart.locator("canvas").evaluate("canvas => canvas.toDataURL()")
+            if control.locator("select").count():
+                control.locator("select").press("Home")
+                control.locator("select").press("ArrowDown")
+            elif control.locator("[type=range]").count():
+                control.locator("input").press("End")
+            else:
+                control.locator("input:not(:checked)").first.click()
+            redrawn = "([canvas, before]) => canvas.toDataURL() !== before"
+            page.wait_for_function(redrawn, arg=[chart.locator("canvas").element_handle(), before])
+    options = page.locator(".lesson-quiz details").all()
+    assert options
+    for option in options:
+        assert not option.locator("p").is_visible()
+        option.locator("summary").dispatch_event("click")
+        assert option.locator("p").is_visible()
+    sources = [cell.source for cell in lessons.read(name).cells if cell.cell_type == "markdown"]
+    equations = sum(source.count("$$") for source in sources) // 2
+    assert page.locator("math[display=block]").count() == equations
+    assert not page.problems
+
+
+def test_search_puts_the_manual_above_code(visit):
+    page = visit(HTML / "search.html")
+    page.evaluate("Search.performSearch('shareable')")
+    page.wait_for_selector(".search-summary:has-text('found')")
+    found = page.eval_on_selector_all("ul.search a", "all => all.map((link) => link.pathname)")
+    prose = [any(BOOK.glob(f"{Path(address).stem}.md*")) for address in found]
+    assert prose[0] and prose == sorted(prose, reverse=True)

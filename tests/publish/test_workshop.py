@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from morpho_utils import MorphoError
-from morpho_utils.publish import book, workshop
+from morpho_utils.publish import lessons, workshop
 
 
 @pytest.fixture
@@ -18,8 +18,7 @@ def one_lesson(monkeypatch):
         (out / "html").mkdir()
         return out / "html" / "index.html"
 
-    pages = [book.Page("the_disease", "the_disease")]
-    monkeypatch.setattr(workshop, "planned_pages", lambda: pages)
+    monkeypatch.setattr(lessons, "names", lambda: ["the_disease"])
     monkeypatch.setattr(workshop, "build_book", build_book)
 
 
@@ -30,7 +29,7 @@ def test_a_kit_has_blanks_solutions_and_data_and_nothing_restricted(
     kit = tmp_path / "kit"
     workshop.make_kit(kit, build=tmp_path / "build", open_data=True)
     student, solved = (
-        json.loads((kit / folder / "the_disease.ipynb").read_text())["cells"]
+        json.loads((kit / folder / "01_the_disease.ipynb").read_text())["cells"]
         for folder in ("student", "solutions")
     )
     blanks = [
@@ -38,7 +37,8 @@ def test_a_kit_has_blanks_solutions_and_data_and_nothing_restricted(
     ]
     assert len(blanks) == 3 and blanks[2].endswith("years_of_noise = ...")
     assert not any("solution" in cell["metadata"].get("tags", []) for cell in student)
-    assert json.dumps(solved).count("Correct.") == 3
+    assert json.dumps(solved).count("Correct.\\n") == 3
+    assert "data:image/svg+xml" in json.dumps(student) and "{term}" not in json.dumps(student)
     assert list((kit / "simulated-data" / "adni").glob("ADNIMERGE*"))
     assert "P50 AG05681" in (kit / "open-data" / "TERMS.md").read_text()
     with pytest.raises(MorphoError, match="not empty"):
