@@ -24,6 +24,7 @@ from morpho_utils.publish.pages import markdown
 from morpho_utils.publish.renderings import tags
 
 FOLDER = NOTEBOOKS / "lessons"
+FOLDED = {"plot": "Run to draw", "check": "Run to check your answer", "key": "Run, but do not read"}
 
 
 def names() -> list[str]:
@@ -95,7 +96,8 @@ def portable(notebook: NotebookNode) -> NotebookNode:
             text = re.sub(r"\{term\}`([^`<]+?)(?:\s<[^`]+>)?`", r"*\1*", cell.source)
             text = re.sub(r"\[([^\]]+)\]\(\w+\)", r"\1", text)
             cell.source = re.sub(r"\]\((diagrams/\w+\.svg)\)", _embedded, text)
-        elif tags(cell) & {"check", "key"}:
+        for tag in tags(cell) & FOLDED.keys():  # Jupyter still shows a folded cell's first line
+            cell.source = f"# {FOLDED[tag]}\n{cell.source}"
             cell.metadata["jupyter"] = {"source_hidden": True}
     return copy
 

@@ -168,9 +168,8 @@ print(f"KFold {leaky.mean():.2f}, GroupKFold {honest.mean():.2f}")
 rng = np.random.default_rng(0)
 person, names = pd.factorize(groups)
 coin = rng.integers(2, size=len(names))[person]
-print(
-    f"KFold {cross_val_score(model, X, coin, cv=by_row, scoring='roc_auc').mean():.2f}"
-)
+on_coins = cross_val_score(model, X, coin, cv=by_row, scoring="roc_auc")
+print(f"KFold {on_coins.mean():.2f}")
 
 # %% [markdown]
 # `KFold` "predicts" a coin toss. The scans most like yours are your own, and they carry your label.
@@ -273,7 +272,8 @@ print(f"Nested AUC {nested.mean():.2f}")
 
 # %% [markdown]
 # With four settings there is little luck to harvest. It grows with more settings and fewer people.
-# To see it, let the "setting" be which one of the noise columns to use.
+# To see it, let the "setting" be which one of the noise columns to use. We pick the 40 best in half
+# of the people, and try them on the other half.
 
 
 # %%
@@ -314,12 +314,10 @@ tried.nlargest(40, "first 50 people").mean().round(2).to_frame(
 
 # %%
 def bootstrap(units, n_draws=500):
-    """Score `n_draws` resamples. Rows with the same value of `units` are drawn together."""
+    """Score many resamples. Rows of the same unit are drawn together."""
     unit, labels = pd.factorize(units)
-    times = (
-        np.bincount(rng.choice(len(labels), len(labels)), minlength=len(labels))
-        for _ in range(n_draws)
-    )
+    n = len(labels)
+    times = rng.multinomial(n, [1 / n] * n, size=n_draws)  # how often each is drawn
     return [roc_auc_score(y, score, sample_weight=drawn[unit]) for drawn in times]
 
 

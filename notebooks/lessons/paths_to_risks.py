@@ -143,7 +143,7 @@ atlas.nlargest(8, "n").round(2).reset_index()
 
 # %% [markdown]
 # These are the commonest paths. Most people stay in one zone, and the risk rises from zone 0 to
-# zone 3. Those who have just moved into a zone fare worse than those who were there all along.
+# zone 3. Those who have just moved up into a zone fare worse than those who were there all along.
 
 # %% [markdown] tags=["exercise"]
 # **Exercise 1.** What share of all the *possible* paths were taken by at least five learners? Call
