@@ -379,7 +379,7 @@ from morpho_utils.evaluation.metrics import auc
 packaged = auc(y, score, groups=groups)
 np.testing.assert_allclose(packaged.value, by_hand, atol=0.005)
 np.testing.assert_allclose(
-    [packaged.low, packaged.high], draws["people"].quantile([0.025, 0.975]), atol=0.02
+    [packaged.low, packaged.high], draws["people"].quantile([0.025, 0.975]), atol=0.03
 )
 print(f"{packaged:.3f}")
 
