@@ -39,6 +39,9 @@ parts:
   - caption: How fast is a person changing?
     chapters:
       - file: change_within_a_person
+      - file: progression_map
+      - file: progression_paquid
+      - file: progression_oasis2
   - caption: Who will fall ill?
     chapters:
       - file: leaving_and_dying

@@ -21,6 +21,7 @@ lessons:
 pages:
   ehr_manifold_comparison: {notebook: ehr_manifold_comparison}
   lle_template: {notebook: lle_template}
+  progression_map: {notebook: progression_map}
   cohort_check: {notebook: cohort_check}
   nomis_reference_embedding: {notebook: nomis_reference_embedding}
   does_it_predict: {notebook: does_it_predict}
@@ -87,6 +88,23 @@ pages:
     intro: >-
       The [comparison of maps](ehr_manifold_comparison) on real visits. PAQUID records far less than
       ADNI, and has one transition only: from not demented (CN) to dementia.
+  progression_paquid:
+    notebook: progression_map
+    parameters: {cohort: paquid}
+    title: Stage and pace in PAQUID
+    intro: >-
+      The [map of stage and pace](progression_map) on real people, from three tests (MMSE, BVRT for
+      visual memory, IST for word fluency), depressive symptoms (CESD) and dependency (HIER). Five
+      measurements leave a map little to simplify, so the test is whether two numbers lose
+      anything. CN means not demented. Deaths are not in this file, so risks leave them out.
+  progression_oasis2:
+    notebook: progression_map
+    parameters: {cohort: oasis2, features: "Left-Hippocampus,Right-Hippocampus,nWBV"}
+    title: Stage and pace in OASIS-2
+    intro: >-
+      The [map of stage and pace](progression_map) on real repeated scans, with only the two
+      hippocampi and whole-brain volume (nWBV). No open cohort has repeated regional scans, so the
+      gain that simulation shows for those is unconfirmed.
   predict_paquid:
     notebook: does_it_predict
     parameters: {cohort: paquid}
@@ -116,6 +134,7 @@ pages:
 # Added by `morpho build --cohort`, with aggregates only.
 own cohort:
   your_cohort_check: {notebook: cohort_check, title: What was read}
+  your_progression_map: {notebook: progression_map, title: Stage and pace}
   your_nomis_reference_embedding:
     notebook: nomis_reference_embedding
     parameters: {reference: ixi-freesurfer}

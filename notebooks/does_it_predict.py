@@ -44,7 +44,8 @@ from morpho_utils.methods import UMAPMap, VisitMap
 from morpho_utils.publish import Run
 from morpho_utils.studies import forecast, ladders, paths, progression, rivals, wording
 
-headline = "forecast_(auc_(paper_atlas|map|progression|all_features|age_mmse)|observed_risk|calib.*)|ladder_.*"
+headline = "forecast_auc_(paper_atlas|map|progression|all_features|age_mmse)"
+headline += "|forecast_(observed_risk|calib.*)|ladder_.*"
 run = Run("does_it_predict", globals(), headline=headline)
 study = load_cohort(cohort)
 run.uses(study)
@@ -176,7 +177,7 @@ with run.optional("This ladder"):
 # inputs: "PCA" swaps UMAP for two principal components, and "All features" takes every input and
 # its velocity, with a ridge penalty. The paper's atlas gives each path its share of cases. The
 # *shrunken* atlas lets a thin path borrow from the same path without its oldest step.
-# "Progression" reads age and the book's own [map of stage and pace](progression_map.ipynb).
+# "Progression" reads age and the book's own [map of stage and pace](progression_map).
 
 # %%
 run.stop_unless(

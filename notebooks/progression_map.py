@@ -234,10 +234,10 @@ with run.optional("The size of a trial"):
 # %% [markdown] report="Forecasts of the diagnosis"
 # ## Forecast the diagnosis
 #
-# The landmarks, folds and illness-death model are those of [Does it predict?](does_it_predict.ipynb).
-# The first forecast reads stage, pace and age. The second, which a person's page uses, adds the
-# diagnosis, the MMSE and the cohort's covariates wherever they are known. "All features" takes
-# every measurement and its velocity, with a ridge penalty.
+# The landmarks, folds and illness-death model are those of [Does it
+# predict?](does_it_predict). The first forecast reads stage, pace and age. The second, which
+# a person's page uses, adds the diagnosis, the MMSE and the cohort's covariates wherever they are
+# known. "All features" takes every measurement and its velocity, with a ridge penalty.
 
 # %%
 run.stop_unless(
@@ -286,8 +286,8 @@ with run.optional("Calibration in groups"):
     run.table(ratios, "calibration_in_groups", share=True)
     run.figure(
         charts.intervals(ratios, label="group", title="Observed over expected cases", reference=1),
-        "The risk on a person's page, in held-out people, with 95% intervals. Right of the line, it "
-        "is too low.",
+        "The risk on a person's page, in held-out people, with 95% intervals. Right of the line, "
+        "it is too low.",
         alt="Observed over expected cases in each group, around a line at one.",
         share=True,
     )

@@ -15,7 +15,6 @@ RADIUS = 2.4477  # in standard deviations: the ellipse that holds 95% of a norma
 SHADE = "#009E73"
 
 
-
 def ellipses(placed: pd.DataFrame, n_points: int = 32) -> np.ndarray:
     """Trace each row's 95% ellipse, as stages and paces of shape (2, n_rows, n_points + 1)."""
     angle = np.linspace(0, 2 * np.pi, n_points + 1)
@@ -68,7 +67,9 @@ def stage_explorer(
     rings = steps[["subject", "visit", "final"]].iloc[np.repeat(np.arange(len(x)), x.shape[1])]
     rings = rings.assign(x=x.ravel(), y=y.ravel(), turn=np.tile(np.arange(x.shape[1]), len(x)))
     fans = fans.merge(steps[["subject", "visit", "final"]])
-    steps["note"] = steps["visit"].map("Visit {}".format) + np.where(steps["final"], " (the last)", "")
+    steps["note"] = steps["visit"].map("Visit {}".format) + np.where(
+        steps["final"], " (the last)", ""
+    )
     steps["note"] += steps["age"].map(", aged {:.0f}".format)
     steps["note"] += (": " + steps["diagnosis"].astype("str")).fillna("")
     menu = alt.binding_select(options=list(people), name="Person ")
@@ -87,16 +88,24 @@ def stage_explorer(
     ring, path = {**position, "order": "turn:Q"}, own(steps, past).encode(**position)
     top = alt.layer(
         _cloud(everyone, position, 0.25),
-        own(rings, "datum.visit == 1").mark_line(color=GREY, strokeDash=[3, 3], strokeWidth=1).encode(**ring),
+        own(rings, "datum.visit == 1")
+        .mark_line(color=GREY, strokeDash=[3, 3], strokeWidth=1)
+        .encode(**ring),
         own(rings, now).mark_line(color=SHADE, fill=SHADE, fillOpacity=0.15).encode(**ring),
         path.mark_line(color=INK, strokeWidth=1.5).encode(order="visit:Q"),
         path.mark_circle(color=INK, size=35, opacity=1).encode(tooltip="note:N"),
-        own(steps, now).mark_circle(color=INK, size=150, opacity=1, stroke="white").encode(**position),
+        own(steps, now)
+        .mark_circle(color=INK, size=150, opacity=1, stroke="white")
+        .encode(**position),
         own(steps, now)
         .mark_text(align="left", baseline="top", fontWeight="bold", fontSize=13)
         .encode(x=alt.value(6), y=alt.value(0), text="note:N"),
     )
-    age = alt.X("age:Q", title="Age (years)").scale(zero=False, nice=False, padding=10).axis(tickCount=6)
+    age = (
+        alt.X("age:Q", title="Age (years)")
+        .scale(zero=False, nice=False, padding=10)
+        .axis(tickCount=6)
+    )
     values = pd.concat([fans["low"], fans["high"], steps["measured"]]).dropna()
     scale = alt.Scale(domain=extent(values), nice=False)
 
@@ -106,9 +115,13 @@ def stage_explorer(
     dots = {"x": age, "y": height("measured")}
     bottom = alt.layer(
         own(fans).mark_point(opacity=0).encode(x=age, y=height("value")),  # holds the axis still
-        own(fans, now).mark_area(color=SHADE, opacity=0.18).encode(x=age, y=height("low"), y2="high:Q"),
+        own(fans, now)
+        .mark_area(color=SHADE, opacity=0.18)
+        .encode(x=age, y=height("low"), y2="high:Q"),
         own(fans, now).mark_line(color=SHADE).encode(x=age, y=height("value")),
-        own(steps, f"!({past})").mark_point(color=GREY, fill=PALE, fillOpacity=0.2, size=45).encode(**dots),
+        own(steps, f"!({past})")
+        .mark_point(color=GREY, fill=PALE, fillOpacity=0.2, size=45)
+        .encode(**dots),
         own(steps, past).mark_circle(color=INK, size=60, opacity=1).encode(**dots),
     )
     return alt.vconcat(

@@ -45,7 +45,9 @@ class AgeingAndDisease(BaseEstimator):
             )
         healthy = first[~ill]
         self.norms_ = NormativeScores(self.features, covariates=("age", *self.covariates))
-        self.covariance_ = ledoit_wolf(np.nan_to_num(self.norms_.fit(healthy).residuals(healthy)))[0]
+        self.covariance_ = ledoit_wolf(np.nan_to_num(self.norms_.fit(healthy).residuals(healthy)))[
+            0
+        ]
         self.covariance_ += 1e-6 * np.eye(len(self.features))
         older = self.norms_.expected(healthy.assign(age=healthy["age"] + 1))
         ageing = (older - self.norms_.expected(healthy)).mean(axis=0) / self.norms_.sd_

@@ -9,7 +9,7 @@ one visit says something about it. A gap drops out of the noise's covariance; no
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -98,7 +98,9 @@ class Posterior:
 
     def __init__(self, fit: Parameters, panel: Panel, *, so_far: bool = False) -> None:
         seen, n_rows = np.isfinite(panel.y), len(panel.y)
-        self.pattern = pd.factorize(np.packbits(seen, axis=1).view(f"V{(seen.shape[1] + 7) // 8}").ravel().astype(object))[0]
+        self.pattern = pd.factorize(
+            np.packbits(seen, axis=1).view(f"V{(seen.shape[1] + 7) // 8}").ravel().astype(object)
+        )[0]
         kept = seen[np.unique(self.pattern, return_index=True)[1]]
         both = kept[:, :, None] & kept[:, None, :]
         self.precision = both * np.linalg.inv(np.where(both, fit.noise, np.eye(len(fit.noise))))
@@ -110,7 +112,9 @@ class Posterior:
         stamps = np.random.default_rng(0).integers(2**40, size=len(kept))  # to tell sets apart
         self.group = pd.factorize(gather @ stamps[self.pattern])[0]
         first = np.unique(self.group, return_index=True)[1]
-        counts = gather[first] @ sparse.csr_array((np.ones(n_rows), (np.arange(n_rows), self.pattern)))
+        counts = gather[first] @ sparse.csr_array(
+            (np.ones(n_rows), (np.arange(n_rows), self.pattern))
+        )
         evidence = (counts @ self.precision.reshape(len(kept), -1)).reshape(-1, *fit.noise.shape)
         self.level_covariance = np.linalg.inv(np.linalg.inv(fit.levels) + evidence)
 
@@ -166,9 +170,13 @@ def _shrunk(covariance: np.ndarray, n: int, strength: float) -> np.ndarray:
     return (1 - share) * (covariance + covariance.T) / 2 + diagonal
 
 
-def _improve(fit: Parameters, blocks: list[Panel], ridge: np.ndarray, strength: float) -> Parameters:
+def _improve(
+    fit: Parameters, blocks: list[Panel], ridge: np.ndarray, strength: float
+) -> Parameters:
     """Take one step of expectation-maximisation."""
-    sums = [sum(parts) for parts in zip(*(_moments(fit, block) for block in blocks), strict=True)]
+    sums: list[Any] = [
+        sum(parts) for parts in zip(*(_moments(fit, block) for block in blocks), strict=True)
+    ]
     terms_terms, terms_level, level_level, moving_moving, moving_noise, noise_noise = sums
     n_rows, n_people = sum(len(b.y) for b in blocks), sum(b.person[-1] + 1 for b in blocks)
     n_start, n_trend, k = len(fit.start), len(fit.trend), fit.loadings.shape[2]
@@ -187,17 +195,23 @@ def _improve(fit: Parameters, blocks: list[Panel], ridge: np.ndarray, strength: 
     # Whatever of the paces' mean and spread differs from the prior moves into the coefficients,
     # which EM alone would take hundreds of steps to do. The trend starts with `start` times t.
     mean_pace = np.linalg.lstsq(terms_terms[:n_start, :n_start], terms_terms[:n_start, n_start:])[0]
-    spread = (terms_terms[n_start:, n_start:] - terms_terms[n_start:, :n_start] @ mean_pace) / n_people
+    spread = (
+        terms_terms[n_start:, n_start:] - terms_terms[n_start:, :n_start] @ mean_pace
+    ) / n_people
     start += mean_pace @ loadings[0].T
     trend[:n_start] += mean_pace @ loadings[1].T
     loadings = loadings @ np.linalg.cholesky(spread)
     return Parameters(
-        start, trend, loadings, _shrunk(levels, n_people, strength), _shrunk(noise, n_rows, strength)
+        start,
+        trend,
+        loadings,
+        _shrunk(levels, n_people, strength),
+        _shrunk(noise, n_rows, strength),
     )
 
 
 def _first_guess(panel: Panel, n_directions: int | None) -> Parameters:
-    """Start from each person's own straight line, and count the directions that stand above noise."""
+    """Start from each person's own straight line, and count the directions above the noise."""
     person, t = panel.person, panel.clock[:, 1]
     y = pd.DataFrame(panel.y)
     means, sizes = y.groupby(person).mean().to_numpy(), np.bincount(person)
@@ -224,7 +238,10 @@ def _first_guess(panel: Panel, n_directions: int | None) -> Parameters:
     loadings = np.zeros((3, len(noise), k))
     loadings[1] = noise @ vectors[:, :k] * size
 
-    entry = np.nan_to_num(means) - (start @ trend) * (np.bincount(person, panel.clock[:, 1]) / sizes)[:, None]
+    entry = (
+        np.nan_to_num(means)
+        - (start @ trend) * (np.bincount(person, panel.clock[:, 1]) / sizes)[:, None]
+    )
     level = np.linalg.lstsq(start, entry)[0]
     levels = _shrunk(np.atleast_2d(np.cov((entry - start @ level).T)), len(entry), 1)
     trend = np.vstack([trend, np.zeros((panel.trend.shape[1] - len(trend), len(noise)))])

@@ -295,7 +295,9 @@ class SiteOffsets(TransformerMixin, BaseEstimator):
         """Move values, (..., n_visits, n_features), from the common scale to each visit's own."""
         features, rest = list(self.features), visits.drop(columns=list(self.features))
         zero, one = (
-            self.transform(rest.join(pd.DataFrame(level, rest.index, features)))[features].to_numpy()
+            self.transform(rest.join(pd.DataFrame(level, rest.index, features)))[
+                features
+            ].to_numpy()
             for level in (0.0, 1.0)
         )
         return (values - zero) / (one - zero)

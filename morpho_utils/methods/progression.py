@@ -33,7 +33,7 @@ def is_followed(visits: pd.DataFrame) -> bool:
 
 
 def _knots(values: np.ndarray) -> np.ndarray:
-    """Pair values with standard scores, (2, n_knots), to straighten a scale with a floor or ceiling."""
+    """Pair values with standard scores, (2, n_knots), which straighten a skewed scale."""
     values = values[np.isfinite(values)]
     mean, sd = values.mean(), values.std() or 1.0
     raw = np.unique(np.quantile(values, np.linspace(0, 1, 41), method="nearest"))
@@ -114,14 +114,25 @@ class ProgressionModel(BaseEstimator):
     def _panel(self, visits: pd.DataFrame, ahead: float | np.ndarray = 0) -> change.Panel:
         """Read visits or, with `ahead`, what is known in advance of visits so many years later."""
         person = pd.factorize(visits["subject"])[0]
-        t = (visits["years"] - visits["years"].groupby(person).transform("first")).to_numpy() + ahead
+        t = (
+            visits["years"] - visits["years"].groupby(person).transform("first")
+        ).to_numpy() + ahead
         terms = np.nan_to_num((self._entry(visits)[self.terms_].to_numpy() - self.mean_) / self.sd_)
         start = np.column_stack([np.ones(len(t)), terms])
         # Beyond the follow-up that was seen, the curve goes on straight.
         curve = t**2 - np.maximum(t - self.span_, 0) ** 2
-        trend = np.column_stack([start * t[:, None], curve, t > 0, np.nan_to_num(_acquisition(visits) - self.usual_scan_) * self.varies_])
+        trend = np.column_stack(
+            [
+                start * t[:, None],
+                curve,
+                t > 0,
+                np.nan_to_num(_acquisition(visits) - self.usual_scan_) * self.varies_,
+            ]
+        )
         values = visits[list(self.features)].to_numpy(float).T
-        y = np.column_stack([np.interp(one, *knots) for one, knots in zip(values, self.knots_, strict=True)])
+        y = np.column_stack(
+            [np.interp(one, *knots) for one, knots in zip(values, self.knots_, strict=True)]
+        )
         return change.Panel(person, y, start, trend, np.column_stack([start[:, 0], t, curve]))
 
     def fit(self, visits: pd.DataFrame, y: ArrayLike | None = None) -> Self:
@@ -132,14 +143,20 @@ class ProgressionModel(BaseEstimator):
         follows the mean change.
         """
         if not is_followed(visits):
-            raise MorphoError(f"Learning change needs {MIN_FOLLOWED} people followed for six months.")
+            raise MorphoError(
+                f"Learning change needs {MIN_FOLLOWED} people followed for six months."
+            )
         fair = within_fair_share(visits["subject"])
         severity = np.full(len(visits), np.nan) if y is None else np.asarray(y, dtype=float)
         visits, severity = visits[fair], severity[fair]
         self.levels_ = learn_levels(visits, self.covariates)
         entry = self._entry(visits)[~visits["subject"].duplicated()]
         entry = entry.loc[:, (entry.std() > 0) & (entry.notna().mean() >= 0.5)]
-        self.terms_, self.mean_, self.sd_ = list(entry), entry.mean().to_numpy(), entry.std().to_numpy()
+        self.terms_, self.mean_, self.sd_ = (
+            list(entry),
+            entry.mean().to_numpy(),
+            entry.std().to_numpy(),
+        )
         self.knots_ = [_knots(visits[name].to_numpy(float)) for name in self.features]
         years = visits.groupby("subject")["years"]
         self.span_ = float((years.max() - years.min()).quantile(0.95))
@@ -148,7 +165,11 @@ class ProgressionModel(BaseEstimator):
         panel = self._panel(visits)
         ridge = np.r_[0, [SLOPE_RIDGE] * len(self.terms_), BEND_RIDGE, *[VISIT_RIDGE] * 3] + 1e-6
         self.start_, self.trend_, self.loadings_, self.own_, self.noise_ = change.estimate(
-            panel, ridge, (SLOPE_RIDGE, BEND_RIDGE), n_directions=self.n_directions, n_steps=self.n_steps
+            panel,
+            ridge,
+            (SLOPE_RIDGE, BEND_RIDGE),
+            n_directions=self.n_directions,
+            n_steps=self.n_steps,
         )
         self._fit_stage(panel, severity)
         return self
@@ -160,7 +181,9 @@ class ProgressionModel(BaseEstimator):
         n = len(self.start_)  # the trend's later terms, such as practice, are no part of a person
         usual = panel.start @ self.trend_[:n] + bending[:, None] * self.trend_[n]
         pace = post.pace[..., None]
-        level = post.level + (post.H @ pace)[..., 0] + panel.trend[:, : n + 1] @ self.trend_[: n + 1]
+        level = (
+            post.level + (post.H @ pace)[..., 0] + panel.trend[:, : n + 1] @ self.trend_[: n + 1]
+        )
         return level, usual + (rates @ pace)[..., 0], rates
 
     def _norms(self, panel: change.Panel) -> np.ndarray:
@@ -169,7 +192,9 @@ class ProgressionModel(BaseEstimator):
 
     def _fit_stage(self, panel: change.Panel, severity: np.ndarray) -> None:
         """Choose the weighted sum of levels that is the stage, and its zero and its unit."""
-        states = [self._state(b, change.Posterior(self._fit, b, so_far=True))[:2] for b in panel.blocks()]
+        states = [
+            self._state(b, change.Posterior(self._fit, b, so_far=True))[:2] for b in panel.blocks()
+        ]
         level, rate = (np.vstack(parts) for parts in zip(*states, strict=True))
         person, norms = panel.person, self._norms(panel)
         ill, well = severity > 0, severity == 0
@@ -178,25 +203,31 @@ class ProgressionModel(BaseEstimator):
         else:
             weights = np.linalg.solve(self.own_ + self.noise_, rate.mean(axis=0))
             ill, well = np.ones((2, len(person)), bool)
-        self.normal_ = np.linalg.lstsq(norms[well], np.stack([level @ weights, rate @ weights], 1)[well])[0]
+        self.normal_ = np.linalg.lstsq(
+            norms[well], np.stack([level @ weights, rate @ weights], 1)[well]
+        )[0]
         excess = rate @ weights - (0 if well.all() else norms @ self.normal_[:, 1])
         by_person = pd.Series(excess[ill]).groupby(person[ill]).last()
-        self.declines_ = bool(by_person.mean() > max(2 * by_person.sem(), 0.01 * np.std(level @ weights)))
+        self.declines_ = bool(
+            by_person.mean() > max(2 * by_person.sem(), 0.01 * np.std(level @ weights))
+        )
         unit = by_person.mean() if self.declines_ else np.std(level @ weights) or 1.0
         self.weights_, self.normal_ = weights / unit, self.normal_ / unit
 
     def _weights_for(
         self, level: np.ndarray, severity: np.ndarray, norms: np.ndarray, person: np.ndarray
     ) -> np.ndarray:
-        """Regress severity on the levels: freely along the directions of change, and otherwise under
-        a ridge penalty that five folds of people choose."""
+        """Regress severity on the levels: freely along the directions of change, and otherwise
+        under a ridge penalty that five folds of people choose."""
         along = np.linalg.solve(self.own_ + self.noise_, self.loadings_[1])
         basis = np.hstack([along / (level @ along).std(axis=0), np.eye(len(along))])
         known = np.isfinite(severity)
         X, y, fold = np.hstack([norms, level @ basis])[known], severity[known], person[known] % 5
         n_free, errors = norms.shape[1] + along.shape[1], np.zeros(len(PENALTIES))
         for held in (fold == number for number in np.unique(fold)):
-            errors += ((_ridge_path(X[~held], y[~held], n_free) @ X[held].T - y[held]) ** 2).sum(axis=1)
+            errors += ((_ridge_path(X[~held], y[~held], n_free) @ X[held].T - y[held]) ** 2).sum(
+                axis=1
+            )
         return basis @ _ridge_path(X, y, n_free)[errors.argmin(), norms.shape[1] :]
 
     def describe(self, visits: pd.DataFrame) -> pd.DataFrame:
@@ -235,13 +266,17 @@ class ProgressionModel(BaseEstimator):
         from statsmodels.multivariate.factor_rotation import rotate_factors
 
         rates = self.loadings_[1] + self.span_ * self.loadings_[2]
-        turn = np.eye(1) if rates.shape[1] == 1 else rotate_factors(rates / rates.std(), "varimax")[1]
+        turn = (
+            np.eye(1) if rates.shape[1] == 1 else rotate_factors(rates / rates.std(), "varimax")[1]
+        )
         turn = turn * np.where(self.weights_ @ rates @ turn < 0, -1, 1)
         turn = turn[:, np.argsort(-self.weights_ @ rates @ turn)]
         names = [f"Pattern {number + 1}" for number in range(len(turn))]
         changes = pd.DataFrame(rates @ turn, list(self.features), names)
         changes.insert(0, "Everyone", self.trend_[0] + self.span_ * self.trend_[len(self.start_)])
-        paces = [change.Posterior(self._fit, b, so_far=True).pace for b in self._panel(visits).blocks()]
+        paces = [
+            change.Posterior(self._fit, b, so_far=True).pace for b in self._panel(visits).blocks()
+        ]
         return changes, pd.DataFrame(np.vstack(paces) @ turn, visits.index, names)
 
     def forecast(self, visits: pd.DataFrame, years_ahead: ArrayLike) -> np.ndarray:
@@ -262,7 +297,7 @@ class ProgressionModel(BaseEstimator):
         return self._in_own_units(*np.concatenate(parts, axis=1))
 
     def forecast_latest(self, visits: pd.DataFrame, years_ahead: Sequence[float]) -> np.ndarray:
-        """Forecast from each person's last visit, giving (3, n_years_ahead, n_people, n_features)."""
+        """Forecast from each person's last visit: (3, n_years, n_people, n_features)."""
         last = np.flatnonzero(~visits["subject"].duplicated(keep="last"))
         later, parts, done = [self._panel(visits, years) for years in years_ahead], [], 0
         for panel in self._panel(visits).blocks():

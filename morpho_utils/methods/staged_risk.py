@@ -67,7 +67,9 @@ class InformedHazardModel(HazardModel):
         for names in (["impaired"], ["MMSE errors"], ["impaired", "MMSE errors"]):
             known = extras.loc[outcomes.index, names].dropna()
             if len(known) >= len(outcomes) / 2 and (known.nunique() > 1).all():
-                model = HazardModel(**self.get_params() | {"covariates": (*self.covariates, *names)})
+                model = HazardModel(
+                    **self.get_params() | {"covariates": (*self.covariates, *names)}
+                )
                 self.informed_.append(model.fit(visits.assign(**extras), outcomes.loc[known.index]))
         return super().fit(visits, outcomes)
 

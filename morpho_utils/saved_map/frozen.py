@@ -17,10 +17,10 @@ from morpho_utils.evaluation.movement import scan_noise
 from morpho_utils.evaluation.readings import Compass, stable_pace
 from morpho_utils.methods import scales
 from morpho_utils.methods.ageing import AgeingAndDisease
-from morpho_utils.methods.progression import ProgressionModel
 from morpho_utils.methods.atlas import history, to_paths
 from morpho_utils.methods.neighbors import RangeCheck, recognise
 from morpho_utils.methods.normative import MIN_PEOPLE, SiteOffsets
+from morpho_utils.methods.progression import ProgressionModel
 from morpho_utils.methods.records import RecordsTransformer
 from morpho_utils.methods.screening import ScaledFeatures
 from morpho_utils.methods.survival import Z
@@ -321,7 +321,9 @@ class SavedMap:
         visits = self._visits(cohort)
         self._refuse_strangers(cohort, visits)
         blank, rows, errors, who, ruined = self._survey(visits)
-        informed = ["last_MMSE"] if "last_MMSE" in visits and hasattr(self.risk, "informed_") else []
+        informed = (
+            ["last_MMSE"] if "last_MMSE" in visits and hasattr(self.risk, "informed_") else []
+        )
         covariates = visits.reindex(columns=self.about["covariates"]).reset_index(drop=True)
         read, unknown = [*self.features, *covariates], covariates.isna().to_numpy(bool)
         table = self._positions(visits, rows, who, ruined).assign(
@@ -398,7 +400,8 @@ class SavedMap:
         """
         if not isinstance(self.embedding, ProgressionModel):
             raise MorphoError(
-                "Only a map from progression_map, fitted on repeated visits, forecasts measurements."
+                "Only a map from progression_map, fitted on repeated visits, forecasts "
+                "measurements."
             )
         years = np.atleast_1d(np.asarray(years_ahead, dtype=float))
         if not (years.size and ((years >= 0) & (years <= 20)).all()):
@@ -416,14 +419,19 @@ class SavedMap:
         if self._at_new_scanner(visits).any():
             # The next measurement will carry the same offset as the latest, so that much cancels.
             errors = [
-                ahead(moved)[0] - found[0] - (moved[self.features] - visits[self.features]).fillna(0).to_numpy()[last]
+                ahead(moved)[0]
+                - found[0]
+                - (moved[self.features] - visits[self.features]).fillna(0).to_numpy()[last]
                 for moved in self._at_other_scanners(visits)
             ]
-            found[1:] = found[0] + np.hypot(found[1:] - found[0], Z * np.std(errors, axis=0)) * np.reshape([-1, 1], (2, 1, 1, 1))
+            found[1:] = found[0] + np.hypot(
+                found[1:] - found[0], Z * np.std(errors, axis=0)
+            ) * np.reshape([-1, 1], (2, 1, 1, 1))
         found = self.sites.restore(found, visits[last])
         found[:, :, ruined[last]] = np.nan
         index = pd.MultiIndex.from_product(
-            [visits["subject"][last], years, self.features], names=["subject", "years_ahead", "feature"]
+            [visits["subject"][last], years, self.features],
+            names=["subject", "years_ahead", "feature"],
         )
         values = found.transpose(2, 1, 3, 0).reshape(-1, 3)
         return pd.DataFrame(values, index, ["value", "low", "high"]).reset_index()

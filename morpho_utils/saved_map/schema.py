@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from morpho_utils.methods.ageing import AgeingAndDisease
-from morpho_utils.methods.progression import ProgressionModel
 from morpho_utils.methods.atlas import PathAtlas
 from morpho_utils.methods.calibrated_svm import CalibratedSVM
 from morpho_utils.methods.clusters import SameSizeKMeans
@@ -19,6 +18,7 @@ from morpho_utils.methods.kernel_svm import KernelSVM
 from morpho_utils.methods.lle import LLEMap
 from morpho_utils.methods.neighbors import RangeCheck
 from morpho_utils.methods.normative import NormativeScores, SiteOffsets
+from morpho_utils.methods.progression import ProgressionModel
 from morpho_utils.methods.records import RecordsTransformer
 from morpho_utils.methods.screening import ScaledFeatures
 from morpho_utils.methods.staged_risk import InformedHazardModel, StagedHazardModel

@@ -1,4 +1,4 @@
-"""Read the map of stage and pace: its patterns, its forecasts of measurements, and its use in a trial."""
+"""Read the map of stage and pace: its patterns, its forecasts, and its use in a trial."""
 
 from typing import NamedTuple
 
@@ -55,7 +55,10 @@ def pattern_words(changes: pd.DataFrame, followed: bool) -> dict[str, tuple[str,
     if not followed:
         return {
             "Disease": ("Difference (SD)", "How the impaired differ from the rest, at one age."),
-            "Ageing": ("Difference (SD)", "How unimpaired people differ from those ten years younger."),
+            "Ageing": (
+                "Difference (SD)",
+                "How unimpaired people differ from those ten years younger.",
+            ),
         }
     extra = "**{}**: the extra change in someone who is one standard deviation faster along it."
     words = {name: ("Extra SD a year", extra.format(name)) for name in changes}
@@ -65,7 +68,9 @@ def pattern_words(changes: pd.DataFrame, followed: bool) -> dict[str, tuple[str,
 def _unlike_people(placed: pd.DataFrame) -> dict[str, str]:
     """Choose well-followed people with unlike courses, as a description and an ID each."""
     people = placed.groupby("subject").agg(
-        n=("years", "size"), first=("diagnosis", "first"), last=("diagnosis", "last"),
+        n=("years", "size"),
+        first=("diagnosis", "first"),
+        last=("diagnosis", "last"),
         pace=("pace", "last"),
     )
     usual = people[people["n"].between(min(5, people["n"].quantile(0.8)), 9)]
@@ -126,14 +131,20 @@ def later_measurements(model: Model, question: Question) -> pd.DataFrame:
         if later.empty:
             continue
         # Each later visit gets its own copy of the person's first two.
-        copies = later[["subject", "years"]].rename(columns={"years": "then"}).reset_index(names="copy")
+        copies = (
+            later[["subject", "years"]].rename(columns={"years": "then"}).reset_index(names="copy")
+        )
         copies = copies.merge(two, on="subject").sort_values(["copy", "years"], ignore_index=True)
         copies["subject"], ahead = copies["copy"], copies["then"] - copies["years"]
         value, low, high = fitted.forecast(copies, ahead)[:, 1::2]
         seen = later[question.features].to_numpy(float)
         carried = copies.groupby("copy")[question.features].last().to_numpy(float)
         rows, columns = np.nonzero(np.isfinite(seen - carried))
-        found = {"error": value - seen, "carried": carried - seen, "inside": (low <= seen) & (seen <= high)}
+        found = {
+            "error": value - seen,
+            "carried": carried - seen,
+            "inside": (low <= seen) & (seen <= high),
+        }
         parts.append(
             pd.DataFrame({name: values[rows, columns] for name, values in found.items()}).assign(
                 subject=later["subject"].to_numpy()[rows],
@@ -162,13 +173,19 @@ def accuracy(later: pd.DataFrame) -> Accuracy:
     errors["people"] = later.groupby("feature", observed=True)["subject"].nunique()
     scaled = squares.div(by_feature["carried"].transform("mean") + 1e-12, axis="index")
     far = later["ahead"] > later["ahead"].median()
-    sums = scaled.assign(
-        near=~far, far=far, in_near=later["inside"] & ~far, in_far=later["inside"] & far
-    ).groupby(later["subject"]).sum()
+    sums = (
+        scaled.assign(
+            near=~far, far=far, in_near=later["inside"] & ~far, in_far=later["inside"] & far
+        )
+        .groupby(later["subject"])
+        .sum()
+    )
 
     def ratio(top: str, bottom: str, power: float = 1) -> Estimate:
         above, below = sums.loc[sums[bottom] > 0, [top, bottom]].to_numpy(float).T
-        return metrics.bootstrap(lambda d: (d @ above / (d @ below)) ** power, np.arange(len(above)))
+        return metrics.bootstrap(
+            lambda d: (d @ above / (d @ below)) ** power, np.arange(len(above))
+        )
 
     estimates = {"error_over_last_value": ratio("error", "carried", 0.5)}
     estimates |= {f"coverage_{s}": ratio(f"in_{s}", s) for s in ("near", "far") if sums[s].any()}
@@ -179,7 +196,8 @@ def accuracy(later: pd.DataFrame) -> Accuracy:
 def single_visit_stages(model: Model, question: Question) -> pd.Series:
     """Stage each held-out visit as if it were its person's only one.
 
-    A stage that drew on earlier visits would carry the model's own forecast into any test of change.
+    A stage that drew on earlier visits would carry the model's own forecast into any test of
+    change.
     """
     visits, fold = question.visits, question.fold
     alone = visits.assign(subject=np.arange(len(visits)))
@@ -190,7 +208,11 @@ def single_visit_stages(model: Model, question: Question) -> pd.Series:
 def by_course(model: Model, question: Question) -> pd.DataFrame:
     """Keep the visits of followed people with a diagnosis, and flag who was ever `impaired`."""
     _need_change(model)
-    table, visits, stages = question.cohort.table, question.visits, single_visit_stages(model, question)
+    table, visits, stages = (
+        question.cohort.table,
+        question.visits,
+        single_visit_stages(model, question),
+    )
     worst = table["diagnosis"].cat.codes.groupby(table["subject"]).max()
     visits = visits.assign(stage=stages, worst=visits["subject"].map(worst))
     visits = visits[(visits["worst"] >= 0) & visits["subject"].duplicated(keep=False)]
@@ -225,15 +247,22 @@ def trial_sizes(question: Question, visits: pd.DataFrame) -> dict[str, Estimate]
     """
     volume = hippocampal_volume(visits)
     outcomes = {"Stage": visits["stage"], "Hippocampus": volume, "MMSE": visits.get("MMSE")}
-    table = pd.DataFrame({k: v for k, v in outcomes.items() if v is not None and v.count() > len(v) / 2})
+    table = pd.DataFrame(
+        {k: v for k, v in outcomes.items() if v is not None and v.count() > len(v) / 2}
+    )
     names = list(table)
     table = table.join(visits[["subject", "years"]]).dropna()
     since = table["years"] - table.groupby("subject")["years"].transform("first")
     since = since[since <= question.horizon_years + 0.5]
     length = since.groupby(table["subject"]).transform("max")
     table = table.loc[length.index[length >= question.horizon_years / 2]]
-    people = visits.loc[table.index].groupby("subject", sort=False)[["diagnosis", "impaired"]].first()
-    enrolled, healthy = (people["diagnosis"] == question.start).to_numpy(), ~people["impaired"].to_numpy()
+    people = (
+        visits.loc[table.index].groupby("subject", sort=False)[["diagnosis", "impaired"]].first()
+    )
+    enrolled, healthy = (
+        (people["diagnosis"] == question.start).to_numpy(),
+        ~people["impaired"].to_numpy(),
+    )
     if min(enrolled.sum(), healthy.sum()) < MIN_PER_GROUP:
         raise MorphoError("Too few people at the starting stage were followed for long enough.")
 
@@ -247,4 +276,7 @@ def trial_sizes(question: Question, visits: pd.DataFrame) -> dict[str, Estimate]
 
         return metrics.bootstrap(statistic, people.index)
 
-    return {name: size(line_fits(table, name)["slope"][~table["subject"].duplicated()].to_numpy()) for name in names}
+    return {
+        name: size(line_fits(table, name)["slope"][~table["subject"].duplicated()].to_numpy())
+        for name in names
+    }

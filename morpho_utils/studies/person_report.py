@@ -11,12 +11,12 @@ from morpho_utils.data.manifest import entries
 from morpho_utils.data.selection import first_visits
 from morpho_utils.errors import MorphoError
 from morpho_utils.evaluation.readings import not_placed, read_people
+from morpho_utils.methods.progression import ProgressionModel
 from morpho_utils.methods.staged_risk import StagedHazardModel
-from morpho_utils.methods.umap_map import Embedding, PCAMap, UMAPMap
+from morpho_utils.methods.umap_map import Embedding, UMAPMap
 from morpho_utils.methods.visit_map import VisitMap
 from morpho_utils.saved_map import SavedMap, load_map
 from morpho_utils.studies import forecast, paths, progression
-from morpho_utils.methods.progression import ProgressionModel
 
 
 @cached

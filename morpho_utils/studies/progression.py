@@ -85,7 +85,9 @@ def _fit(model: Model, question: Question, visits: pd.DataFrame) -> Fitted:
     sites = SiteOffsets(question.features, covariates=question.cohort.covariates)
     with threadpool_limits(1):  # on matrices this small, threads only wait for each other
         sites.fit(healthy.assign(site="") if question.cohort.normalised else healthy)
-        return Fitted(sites, clone(model).fit(sites.transform(visits), severity(question)[visits.index]))
+        return Fitted(
+            sites, clone(model).fit(sites.transform(visits), severity(question)[visits.index])
+        )
 
 
 @cached

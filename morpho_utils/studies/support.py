@@ -6,7 +6,15 @@ import pandas as pd
 
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.errors import MorphoError
-from morpho_utils.studies import forecast, own_map, person_report, progression, records, reference_map, template
+from morpho_utils.studies import (
+    forecast,
+    own_map,
+    person_report,
+    progression,
+    records,
+    reference_map,
+    template,
+)
 from morpho_utils.studies.paths import Participants
 
 

@@ -1,8 +1,8 @@
 """Sentences for a methods section, read off the fitted steps, so that they say what was done."""
 
+from morpho_utils.methods.ageing import AgeingAndDisease
 from morpho_utils.methods.neighbors import search_note
 from morpho_utils.methods.normative import NormativeScores, SiteOffsets
-from morpho_utils.methods.ageing import AgeingAndDisease
 from morpho_utils.methods.progression import ProgressionModel
 from morpho_utils.methods.survival import HazardModel
 from morpho_utils.methods.visit_map import VisitMap

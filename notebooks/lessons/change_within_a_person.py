@@ -330,7 +330,8 @@ print(f"{len(ours)} paces agree")
 # - We chose one measurement and a straight line. Real decline speeds up, so do not extend the line
 #   far.
 #
-# Next, we forecast the diagnosis itself, [when people leave or die](leaving_and_dying).
+# The [map of stage and pace](progression_map) does this for all measurements at once. Next, we
+# forecast the diagnosis itself, [when people leave or die](leaving_and_dying).
 #
 # ## References
 #
