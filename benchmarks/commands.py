@@ -111,6 +111,23 @@ def one_person(folder: Path) -> Iterator[dict]:
     yield _pair("One person on a saved map", "Importing pandas and scikit-learn", *runs)
 
 
+def person_pages(folder: Path) -> Iterator[dict]:
+    """Make one patient's page from a FreeSurfer folder, and then a page each for a cohort."""
+    scan = Path(__file__).parents[1] / "tests/data/cases/bids-other-sex/sub-01"
+    person = [*MORPHO, "person", scan, "--age", "72", "--sex", "F", "--out", folder / "one"]
+    runs = (
+        min((timed(command, folder) for _ in "123"), key=lambda t: t["seconds"])
+        for command in ([sys.executable, "-c", "import pandas, sklearn.neighbors"], person)
+    )
+    yield _pair("`morpho person`", "Importing pandas and scikit-learn", *runs)
+    report = [*MORPHO, "run", "person_report", "--out"]
+    timed([*report, folder / "map", "-p", "subject", "1001"], folder)
+    one = timed([*report, folder / "first", "-p", "subject", "1001"], folder)
+    yield _pair(
+        "Pages for 2,400 people", "A page for one", one, timed([*report, folder / "all"], folder)
+    )
+
+
 def sizes(folder: Path) -> Iterator[dict]:
     """Run each notebook on files of a tenth, once and ten times the papers' size."""
     for scale in (0.1, 1, 10):

@@ -48,6 +48,7 @@ COMMANDS = {
     function.__name__: function
     for function in (
         *(commands.reruns, commands.first_result, commands.one_person),
+        commands.person_pages,
         *(commands.lessons, commands.sizes, readers.readers),
         commands.rebuild,  # last, since the book shows all the others
     )

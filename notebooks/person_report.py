@@ -9,16 +9,47 @@
 # %% [markdown]
 # # A page for each person
 #
-# A map earns its keep when someone new can be put on it: one patient, scanned last week, on a
-# scanner that the map has never met. This analysis opens a saved map, places a cohort on it, and
-# writes a printable page for each person. One scan with no diagnosis is enough.
+# One patient, scanned last week, on a scanner that nobody has calibrated: what can be said? Morpho
+# answers on one printable sheet of A4 or US Letter, for research use only.
+#
+# ## One patient, one command
+#
+# ```bash
+# morpho person subjects/P014 --age 72 --sex F --out P014-page
+# ```
+#
+# The folder is one subject of FreeSurfer or FastSurfer, in the Desikan or the DKT atlas. The
+# command writes `report.html` and `tables/centiles.csv` to a private folder, and never replaces the
+# page of another scan. `--id` and `--date` head the page.
+#
+# | On the page | Compared with |
+# |---|---|
+# | Each hippocampus, and the lateral ventricles on a log scale | Healthy adults of `oasis1` |
+# | Mean cortical thickness, and each region | Healthy adults of `ixi-freesurfer` |
+# | With `--map map.npz` and any `--diagnosis`: a place, a forecast and a risk | The map's people |
+#
+# The two references are downloaded on first use. Centiles are for age, sex and head size.
+# What is unknown widens the curves: the scanner
+# adds 0.7 healthy standard deviations, in quadrature, and a missing `--sex` half the difference
+# between the sexes. DKT adds 0.7 in the twelve regions whose borders differ most and 0.2 in the
+# others, figures that rest on only two scans measured with both atlases. Centiles are extrapolated
+# up to five years beyond a reference's ages, never below 18, and are otherwise withheld.
+#
+# Without `--map` there is no risk, since no open cohort could supply one. If the map knows the
+# `--site`, its own healthy people give sharper centiles, and are used instead.
+#
+# ## A cohort, or several scans of one person
+#
+# This analysis opens a saved map, places a cohort on it, and writes a page for each person with an
+# index. One scan with no diagnosis is enough. Centiles come from the map's own healthy people.
 #
 # ```bash
 # morpho run person_report -p map results/map.npz -p cohort new/ -p controls healthy/ --out pages
 # morpho run person_report -p map pages/map.npz -p cohort one_more.csv --out later
 # ```
 #
-# The first command adapts the map and writes the pages. The second reuses the adapted map.
+# The first command adapts the map and writes the pages. The second reuses the adapted map. The
+# default map is simulated: a real person's page then says so at the top and beside the risk.
 
 # %% tags=["parameters"]
 map = "simulated"  # The map.npz of an earlier run, or the name of a cohort to fit a map on.
@@ -66,13 +97,16 @@ if controls:
     adapted = person_report.adapt(saved, local, everyone)
     run.did("The map was adapted to healthy controls, with empirical-Bayes shrinkage.")
 run.save_map(adapted)
+everyone = person_report.across_atlases(adapted, everyone)
 
 # %% [markdown] report="Who was placed"
 # ## Place each scan alone
 #
 # `place` first asks whether these data can belong on the map at all. It refuses missing regions,
-# other units, and another atlas or program without controls. A few blank regions are predicted from
-# the others, and the interval widens. Even a ruined scan has nearest neighbours, so one that is
+# other units, and another program without controls. A few blank regions are predicted from the
+# others, and the interval widens. A scan in the other of the Desikan and DKT atlases counts as one
+# from an unknown scanner, with blanks for the regions that it lacks.
+# Even a ruined scan has nearest neighbours, so one that is
 # more remote than 99.5% of those that the map has seen is flagged, and gets no figure.
 
 # %%
@@ -123,7 +157,12 @@ run.figure(
 # %% [markdown] report="A person's page"
 # ## Write the pages
 #
-# Seo and colleagues (2019) proposed reading four things from a path: location, probability,
+# A page runs from what was measured to what is inferred: centiles for age on growth curves, then
+# the brain, then the path on the map. Curves assume a normal spread, which is rough for a test
+# score with a ceiling. The [map of stage and pace](progression_map) adds an ellipse to each scan, a
+# three-year forecast, and a risk with its model's held-out AUC.
+#
+# On the other maps, the page gives what Seo and colleagues (2019) proposed: location, probability,
 # direction and rate. Everyone moves with age, so a direction is reported only when the rate is
 # beyond what stable people of that age show. A risk's interval does not cover the difference
 # between the map's volunteers and your patient.
@@ -131,9 +170,11 @@ run.figure(
 # %%
 run.table(readings.people, "readings")
 run.people(PersonPages(adapted, positions, *readings))
-run.finish(
-    "Location, direction and rate follow Seo et al. (2019, doi:10.1016/j.heliyon.2019.e02216)."
-)
+if "stage" not in positions:
+    run.did(
+        "Location, direction and rate follow Seo et al. (2019, doi:10.1016/j.heliyon.2019.e02216)."
+    )
+run.finish()
 
 # %% [markdown]
 # ## References

@@ -8,6 +8,7 @@ import typer
 import yaml
 
 from morpho_utils.cli.data import app as data
+from morpho_utils.cli.person import person
 from morpho_utils.errors import MorphoError
 from morpho_utils.publish.parameters import check_parameters, notebook_names, parameters_of
 
@@ -18,6 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(data, name="data")
+app.command()(person)
 
 
 def _say(text: str) -> None:

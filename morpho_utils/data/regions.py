@@ -12,6 +12,12 @@ DESIKAN = tuple(
     supramarginal frontalpole temporalpole transversetemporal insula""".split()  # noqa: SIM905
 )
 DKT = tuple(r for r in DESIKAN if r not in ("bankssts", "frontalpole", "temporalpole"))
+# The regions whose borders differ most between the two atlases.
+REDRAWN = tuple(
+    """fusiform inferiortemporal insula lateralorbitofrontal medialorbitofrontal middletemporal
+    parsorbitalis parstriangularis rostralanteriorcingulate rostralmiddlefrontal superiorfrontal
+    superiortemporal""".split()  # noqa: SIM905
+)
 
 CORTICAL = re.compile(r"(?P<hemisphere>lh|rh)_(?P<region>[a-z]+)_(?P<measure>[a-z]+)")
 DESTRIEUX = re.compile(r"[lr]h_(G|S|Lat|Pole)[_&.].+_(thickness|volume|area)")

@@ -1,6 +1,6 @@
 """Say in plain words where a person is on a map, and how they are moving."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +12,10 @@ from morpho_utils.data.cohort import Cohort
 from morpho_utils.data.diagnoses import MIN_PER_GROUP, last_diagnoses
 from morpho_utils.data.selection import Flow
 from morpho_utils.evaluation.movement import rates
+from morpho_utils.methods.survival import Z
 
 STAGE_WORDS = {"CN": "no impairment", "MCI": "mild impairment", "Dementia": "dementia"}
+TELLING = 0.25  # the least correlation at which an axis is named after something
 
 
 class Compass(NamedTuple):
@@ -74,6 +76,104 @@ class Compass(NamedTuple):
         if speed < min(usual - margin, 0):
             return f"Moving {backward}, unlike stable people of this age. Check the scans.", rate
         return "No movement beyond what stable people of this age show.", rate
+
+
+class Axis(NamedTuple):
+    """An axis's title, and words for its two ends. Only an axis with units has ticks."""
+
+    title: str
+    low: str
+    high: str
+    has_units: bool = True
+
+
+def unitless_axes(template: pd.DataFrame, stages: Sequence[str]) -> tuple[Axis, Axis]:
+    """Name the ends of a map's axes by what colours its template, where the two go together."""
+    shade = template.drop(columns=["x", "y"]).iloc[:, 0]
+    if pd.api.types.is_float_dtype(shade):
+        ends = ("younger", "older")
+        if shade.name != "age":
+            ends = ("less like patients", "more like patients")
+    else:
+        seen = [stage for stage in stages if (shade == stage).any()] or list(stages)
+        ends = (f"more {seen[0]}", f"more {seen[-1]}")
+        shade = shade.astype(object).map({stage: n for n, stage in enumerate(stages)}).astype(float)
+
+    def axis(name: str, title: str, otherwise: tuple[str, str]) -> Axis:
+        r = template[name].corr(shade) if shade.nunique() > 1 else 0
+        if not abs(r) >= TELLING:
+            return Axis(f"{title} (no clear meaning)", *otherwise, False)
+        low, high = ends if r > 0 else ends[::-1]
+        return Axis(f"{title} (no units)", low, high, False)
+
+    return axis("x", "Axis 0", ("left", "right")), axis("y", "Axis 1", ("down", "up"))
+
+
+class Staging(NamedTuple):
+    """What the axes of a map of stage mean.
+
+    Attributes
+    ----------
+    typical : mapping of diagnosis to (stage, pace), mildest first
+    followed : whether the map saw people change, and so has a pace
+    declines : whether stage is in years of decline, and not in standard deviations
+    """
+
+    typical: Mapping[str, np.ndarray]
+    followed: bool
+    declines: bool
+
+    def axes(self, titles: tuple[str, str]) -> tuple[Axis, Axis]:
+        """Give the axes their ends."""
+        if not self.followed:
+            return Axis(titles[0], "less alike", "more alike"), Axis(titles[1], "younger", "older")
+        return Axis(titles[0], "earlier", "further along"), Axis(titles[1], "slower", "faster")
+
+    def stage(self, value: float, sd: float) -> str:
+        """Put a stage into words. A map of single visits gives it no `sd`."""
+        unit = "years of typical decline" if self.declines else "standard deviations"
+        words = f"{value:z.1f} {unit}" + (_interval(value, sd) if self.followed else "")
+        if not self.followed:
+            words += " towards the pattern of disease"
+        if len(self.typical) < 2:
+            return f"{words}, where 0 is usual at this age among the map's people."
+        usual = ", ".join(f"{name} {place[0]:z.1f}" for name, place in self.typical.items())
+        return f"{words}, for this age. Typical on this map: {usual}."
+
+    def pace(self, value: float, sd: float, years: float) -> str:
+        """Put a pace into words, for someone with sound scans over so many `years`."""
+        if not self.followed:
+            return "None: this map was made from single visits, and has seen nobody change."
+        normal = "normal ageing" if len(self.typical) > 1 else "the usual change"
+        verdict = f"Cannot be told apart from {normal}"
+        if abs(value) > Z * sd:
+            verdict = f"{'Faster' if value > 0 else 'Slower'} than {normal}"
+        scale = "where 1 is typical decline" if self.declines else "in standard deviations a year"
+        words = f"{verdict}: {value:z.1f}{_interval(value, sd)}, {scale}."
+        if years < 0.5:
+            words += " No change was seen yet: this is the pace of people who measure alike."
+        return words
+
+
+def _interval(value: float, sd: float) -> str:
+    return f" (95% interval {value - Z * sd:z.1f} to {value + Z * sd:z.1f})"
+
+
+def read_stages(positions: pd.DataFrame, staging: Staging) -> pd.DataFrame:
+    """Give each person's `stage_words` and `pace_words`, at their latest row of `positions`."""
+    latest = positions.drop_duplicates("subject", keep="last").set_index("subject")
+    sound = positions[~positions["out_of_range"]].groupby("subject")["years"]
+    latest["years"] = sound.max() - sound.min()
+    stages, paces = (
+        latest.reindex(columns=names).to_numpy(float)
+        for names in (["stage", "stage_sd"], ["pace", "pace_sd", "years"])
+    )
+    return pd.DataFrame(
+        {
+            "stage_words": [staging.stage(*row) for row in stages],
+            "pace_words": [staging.pace(*row) for row in paces],
+        }
+    )
 
 
 def stable_pace(scans: pd.DataFrame, cohort: Cohort, compass: Compass) -> dict[str, float] | None:

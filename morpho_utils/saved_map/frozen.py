@@ -477,6 +477,10 @@ class SavedMap:
         given = table.filter(["probability", *_RISK]).where(withheld == "", axis="index")
         return table.assign(**given, withheld=withheld)
 
+    def measured(self, cohort: Cohort) -> pd.DataFrame:
+        """Give the visits that `place` places, row for row, in the map's units."""
+        return self._visits(self._with_our_stages(cohort)).reset_index(drop=True)
+
     def z_for_age(self, cohort: Cohort) -> pd.DataFrame:
         """Score each person's latest usable visit against healthy people of their age and sex.
 

@@ -1,22 +1,43 @@
 """Put new people on a saved map, or on one that is first fitted to a named cohort."""
 
-from typing import NamedTuple
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from morpho_utils.cache import cached
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.data.load import load_cohort
 from morpho_utils.data.manifest import entries
+from morpho_utils.data.regions import DKT, thickness_features
 from morpho_utils.data.selection import first_visits
 from morpho_utils.errors import MorphoError
-from morpho_utils.evaluation.readings import not_placed, read_people
+from morpho_utils.evaluation.growth import Growth, for_age, on_latest_scanner, reach, unit_of
+from morpho_utils.evaluation.readings import (
+    Staging,
+    not_placed,
+    read_people,
+    read_stages,
+    unitless_axes,
+)
 from morpho_utils.methods.progression import ProgressionModel
 from morpho_utils.methods.staged_risk import StagedHazardModel
 from morpho_utils.methods.umap_map import Embedding, UMAPMap
 from morpho_utils.methods.visit_map import VisitMap
 from morpho_utils.saved_map import SavedMap, load_map
+from morpho_utils.saved_map.doubt import scanner_spread
 from morpho_utils.studies import forecast, paths, progression
+from morpho_utils.studies.courses import axis_titles
+from morpho_utils.studies.sheet import FACTS, Fan, Readings, Sources
+
+FIRST = (
+    *("Left-Hippocampus", "Right-Hippocampus", "Hippocampus", "nWBV"),
+    *("lh_entorhinal_thickness", "rh_entorhinal_thickness"),
+    *("lh_middletemporal_thickness", "rh_middletemporal_thickness", "MMSE"),
+)
+YEARS_AHEAD = (0, 1, 2, 3)
+OWN_NORMS = "the map's healthy people"
+OTHER_ATLAS = "The map uses another atlas, so this scan counts as one from an unknown scanner."
 
 
 @cached
@@ -66,24 +87,89 @@ def adapt(saved: SavedMap, controls: Cohort, cohort: Cohort) -> SavedMap:
     return saved.adapt(controls)
 
 
-class Readings(NamedTuple):
-    """What goes on the pages: each person's readings and z-scores, and who has no page."""
+def across_atlases(saved: SavedMap, cohort: Cohort) -> Cohort:
+    """Let a cohort onto a map of the other atlas, at the price of wider intervals.
 
-    people: pd.DataFrame
-    z: pd.DataFrame
-    unplaced: pd.DataFrame
+    Regions that its atlas lacks become gaps. Its scanners count as unknown, which lets every region
+    be off by more than the atlases differ on average.
+    """
+    if cohort.normalised or cohort.atlas not in ("Desikan", "DKT"):
+        return cohort
+    origins = [saved.about["adapted"].get(site, saved.about) for site in set(cohort.table["site"])]
+    lacking = [name for name in thickness_features(saved.features) if name not in cohort.features]
+    lacking = [name for name in lacking if cohort.atlas == "DKT" and name.split("_")[1] not in DKT]
+    if not lacking and all(origin["atlas"] in (None, cohort.atlas) for origin in origins):
+        return cohort
+    sites = cohort.table["site"] + f" ({cohort.atlas})"
+    return replace(
+        cohort,
+        table=cohort.table.assign(site=sites, **dict.fromkeys(lacking, np.nan)),
+        features=[*cohort.features, *lacking],
+        atlas=None,
+        notes=(*cohort.notes, OTHER_ATLAS),
+    )
+
+
+def _shown(saved: SavedMap) -> list[str]:
+    """Choose four measurements to draw: those that clinicians look at first, then the map's own."""
+    norms = saved.sites.for_age_
+    sd = dict(zip(saved.sites.features, norms.sd_, strict=True)) if norms else {}
+    names = dict.fromkeys([*(name for name in FIRST if name in saved.features), *saved.features])
+    return [name for name in names if name != "eTIV" and np.isfinite(sd.get(name, 1))][:4]
+
+
+def _for_age(
+    saved: SavedMap, visits: pd.DataFrame, positions: pd.DataFrame
+) -> tuple[pd.DataFrame, list[Growth]]:
+    """Score people against the map's own healthy people, if it had enough."""
+    latest = positions.drop_duplicates("subject", keep="last")
+    if (norms := saved.sites.for_age_) is None:
+        return pd.DataFrame(index=pd.Index(latest["subject"])), []
+    youngest, oldest = saved.about["ages"] if norms.ages_ is None else norms.ages_
+    scanner = latest[["new_scanner"]].to_numpy() * np.hypot(*scanner_spread(saved.sites))
+    shown = _shown(saved)
+    return for_age(saved.sites, visits, shown, extra_sd=scanner, span=(youngest, oldest))
+
+
+def _fan(saved: SavedMap, cohort: Cohort, visits: pd.DataFrame) -> Fan:
+    feature = _shown(saved)[0]
+    ahead = saved.forecast(cohort, YEARS_AHEAD)
+    ahead = ahead.loc[ahead["feature"] == feature, ["value", "low", "high"]].to_numpy()
+    values = on_latest_scanner(saved.sites, visits)[feature].to_numpy()
+    bands = ahead.reshape(-1, len(YEARS_AHEAD), 3)
+    return Fan(feature, unit_of(feature), values, np.array(YEARS_AHEAD), bands)
 
 
 def read(saved: SavedMap, cohort: Cohort, positions: pd.DataFrame) -> Readings:
     """Put each person's place and movement into words, and score their latest scan for age."""
-    people = read_people(positions, cohort, saved.compass)
-    return Readings(people, saved.z_for_age(cohort), not_placed(cohort, saved.select(cohort)))
+    people, visits = read_people(positions, cohort, saved.compass), saved.measured(cohort)
+    people["age_known"] = people["age"].between(*reach(saved.about["ages"]))
+    model, axes, fan = saved.embedding, unitless_axes(saved.template, saved.about["stages"]), None
+    if "stage" in positions:
+        followed = isinstance(model, ProgressionModel)
+        staging = Staging(saved.about["typical"], followed, followed and model.declines_)
+        people = people.join(read_stages(positions, staging))
+        axes = staging.axes(axis_titles(model))
+        fan = _fan(saved, cohort, visits) if followed else None
+    z, growth = _for_age(saved, visits, positions)
+    if cohort.normalised:
+        growth = [one._replace(unit="") for one in growth]
+        fan = fan and fan._replace(unit="")
+    sources = Sources(
+        cohort.kind,
+        "the map's simulated healthy people" if "simulated" in saved.kinds else OWN_NORMS,
+        [saved.about["credit"], cohort.credit if cohort.kind == "open" else ""],
+        [OTHER_ATLAS] if OTHER_ATLAS in cohort.notes else [],
+    )
+    unplaced = not_placed(cohort, saved.select(cohort))
+    return Readings(people, z, unplaced, visits.filter(FACTS), growth, sources, axes, fan)
 
 
 def check(cohort: Cohort) -> str:
     """Take every step that can refuse a cohort, with the default map's features and scale."""
     try:
-        people = open_map("simulated")[0].z_for_age(cohort)
+        saved = open_map("simulated")[0]
+        people = saved.z_for_age(across_atlases(saved, cohort))
     except MorphoError as lack:
         raise MorphoError(f"Not on the default map; give your own with `-p map`. {lack}") from None
     return f"{len(people):,} people can go on the default map, which is simulated."

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from morpho_utils import MorphoError, load_cohort, load_map
+from morpho_utils.charts.labels import region_name
 from morpho_utils.data import one_person
 from morpho_utils.data.simulate import simulate
 from morpho_utils.methods import UMAPMap
@@ -73,9 +74,8 @@ def test_blank_regions_are_named_and_are_not_taken_for_average(tmp_path):
     given = found["probability"].notna()
     assert found["withheld"].str.contains("blank").any() and given.any()
     assert (found["probability"] - whole["probability"])[given].abs().max() < 0.2
-    assert all(
-        name in page(saved, gappy, tmp_path)[1].partition("Not measured")[2] for name in blank
-    )
+    named = page(saved, gappy, tmp_path)[1].partition("Not measured")[2]
+    assert all(region_name(name) in named for name in blank)
 
 
 def test_gaps_widen_a_risk(saved, halves):
