@@ -120,7 +120,7 @@ def sizes(folder: Path) -> Iterator[dict]:
         ):
             cohort = simulate(name, n_people=round(n_people * scale), random_state=1)
             cohort.visits.to_parquet(folder / f"{parameter}-{scale}.parquet")
-        for notebook in LATE_PARAMETER:
+        for notebook in (*LATE_PARAMETER, "progression_map"):
             given = ["cohort", "reference"] if notebook.endswith("embedding") else ["cohort"]
             files = [w for name in given for w in ("-p", name, folder / f"{name}-{scale}.parquet")]
             own = folder / f"{notebook}-{scale}"

@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 import psutil
 
-from benchmarks import atlas, commands, ehr, lle, neighbors, readers, timing
+from benchmarks import atlas, commands, ehr, lle, neighbors, progression, readers, timing
 from morpho_utils.cache import versions
 
 SIDES = {"baseline": "baseline_", "ours": ""}  # and the prefix of each in the results
@@ -38,6 +38,12 @@ ANALYSES: dict[str, tuple[str, Callable, Callable, Callable]] = {
         partial(ehr.tsne, ehr.our_embeddings),
     ),
     "ehr": ("EHR comparison", ehr.data, ehr.baseline, ehr.ours),
+    "progression": (
+        "Stage and pace, PAQUID",
+        progression.paquid,
+        progression.leaspy,
+        progression.ours,
+    ),
     "scans": ("Neighbours of 62,000 scans", neighbors.scans, neighbors.baseline, neighbors.ours),
     "records": (
         "Neighbours of 160,000 visits",
@@ -72,7 +78,7 @@ def _measure(key: str, side: int, cache: str) -> list[dict[str, Any]]:
     name, make, *sides = ANALYSES[key]
     with warnings.catch_warnings(record=True):  # the stock calls warn at every fit
         data = make()
-        if key not in ("lle", "tsne", "scans", "records"):
+        if key not in ("lle", "tsne", "progression", "scans", "records"):
             _warm_up()
         with timing.part(name) as quality:
             quality |= sides[side](data)
@@ -122,6 +128,8 @@ if __name__ == "__main__":
                     _record(key if key in ("lessons", "sizes", "readers") else "workloads", row)
                 continue
             for side in options.side or SIDES:
+                if (key, side) == ("progression", "baseline") and not progression.PEER:
+                    continue
                 with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:
                     rows = process.submit(_measure, key, list(SIDES).index(side), folder).result()
                 for row in rows:

@@ -69,6 +69,7 @@ question = forecast.ask(
     end_stage=end_stage,
     min_age=min_age,
     random_state=random_state,
+    gappy=True,
 )
 run.words = question.words
 model = progression.model_for(question, n_directions)
@@ -234,7 +235,7 @@ with run.optional("The size of a trial"):
 # %% [markdown] report="Forecasts of the diagnosis"
 # ## Forecast the diagnosis
 #
-# The landmarks, folds and illness-death model are those of [Does it
+# Landmarks and the illness-death model are those of [Does it
 # predict?](does_it_predict). The first forecast reads stage, pace and age. The second, which
 # a person's page uses, adds the diagnosis, the MMSE and the cohort's covariates wherever they are
 # known. "All features" takes every measurement and its velocity, with a ridge penalty.
@@ -297,8 +298,7 @@ run.finish()
 # ## Limits
 #
 # - No open cohort has repeated regional scans, so only simulation shows the gain over all features.
-# - The fans forecast what would be measured. Those who come back are the healthier ones, so years
-#   ahead their scores are somewhat better than forecast.
+# - A fan's middle line is calibrated on people who came back, and they are the healthier ones.
 # - Ellipses and fans take the fitted model as given. With under two hundred people followed, they
 #   are a little too narrow.
 #

@@ -12,6 +12,8 @@ from morpho_utils.data.diagnoses import diagnosis_at, is_unimpaired
 from morpho_utils.data.regions import thickness_features
 from morpho_utils.errors import MorphoError, suggest
 
+ANY = 1e-9  # as a share of the measurements: one is enough, though a failed scan is not
+
 
 class Flow:
     """A table of visits that is filtered step by step, keeping a participant-flow table."""
@@ -74,9 +76,8 @@ def usable(
     """
     flow = Flow(cohort.visits.assign(diagnosis=diagnosis_at(cohort.table)))
     found = flow.visits.reindex(columns=list(features)).notna().mean(axis="columns")
-    flow.keep(
-        f"With {share:.0%} of the measurements" if share else "Measured", found >= max(share, 1e-9)
-    )
+    step = f"With {share:.0%} of the measurements" if share > ANY else "Measured"
+    flow.keep(step, found >= max(share, ANY))
     if share and "qc" in flow.visits:
         flow.keep("Did not fail quality control", ~flow.visits["qc"].isin(["Fail"]))
     if min_age:

@@ -62,13 +62,15 @@ def weigh(outcomes: pd.DataFrame, horizon_years: float) -> pd.DataFrame:
     return outcomes.assign(case=case, weight=weight, horizon=horizon_years)
 
 
-def measured_visits(cohort: Cohort, features: Sequence[str], *, min_age: float = 0) -> Flow:
+def measured_visits(
+    cohort: Cohort, features: Sequence[str], *, min_age: float = 0, share: float = 0.75
+) -> Flow:
     """Choose the visits that can be placed on a map, and add what the plain baselines read.
 
     Those are `last_MMSE`, the latest score so far; `last_hippocampus`, likewise, as a share of
     head size where that is known; and `impaired`. Each is added only if most visits have it.
     """
-    table, flow = cohort.table, usable(cohort, features, min_age=min_age)
+    table, flow = cohort.table, usable(cohort, features, min_age=min_age, share=share)
     volume = hippocampal_volume(flow.visits)
     sized = "eTIV" in table and flow.visits["eTIV"].notna().mean() >= 0.5
     if volume is not None and sized and not cohort.normalised:

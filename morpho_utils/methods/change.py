@@ -131,6 +131,14 @@ class Posterior:
         self.drag = explained[..., :-1]
         self.level = explained[..., -1] - (self.drag @ self.pace[..., None])[..., 0]
 
+    def predict(self, fit: Parameters, later: Panel) -> tuple[np.ndarray, np.ndarray]:
+        """Give the mean and standard deviation of what is measured at one later row per answer."""
+        H = fit.at(later.clock)
+        mean = fit.mean(later) + self.level + (H @ self.pace[..., None])[..., 0]
+        variance = (((H - self.drag) @ self.pace_covariance) * (H - self.drag)).sum(axis=2)
+        variance += np.diagonal(self.level_covariance + fit.noise, axis1=1, axis2=2)[self.group]
+        return mean, np.sqrt(variance)
+
 
 def _moments(fit: Parameters, panel: Panel) -> list[np.ndarray]:
     """Sum the expected products that the two regressions of `_improve` need."""

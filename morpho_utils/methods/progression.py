@@ -6,43 +6,29 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
-from scipy.stats import skew
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
 
 from morpho_utils.data.diagnoses import MIN_PER_GROUP
 from morpho_utils.data.weights import within_fair_share
 from morpho_utils.errors import MorphoError
 from morpho_utils.methods import change
 from morpho_utils.methods.covariates import as_terms, learn_levels
-from morpho_utils.methods.survival import Z
+from morpho_utils.methods.straighten import Straightener
 
 MIN_FOLLOWED = 20
-SKEWED = 0.75
-STRAIGHT = 0.5  # the share of a skewed scale that stays as it was, the rest being ranks
+CALIBRATED = 500  # people are enough to learn three numbers for each measurement
 # Ridge penalties, from how large each effect can plausibly be against the noise of one visit.
 SLOPE_RIDGE, BEND_RIDGE, VISIT_RIDGE = 10.0, 2e4, 30.0
 PENALTIES = 10.0 ** np.arange(-3, 3.1, 0.5)
+_one_thread = threadpool_limits.wrap(1)  # on matrices this small, threads only wait for each other
 
 
 def is_followed(visits: pd.DataFrame) -> bool:
     """Say whether enough people were measured over six months or more to learn how they change."""
     years = visits.groupby("subject")["years"]
     return bool((years.max() - years.min() >= 0.5).sum() >= MIN_FOLLOWED)
-
-
-def _knots(values: np.ndarray) -> np.ndarray:
-    """Pair values with standard scores, (2, n_knots), which straighten a skewed scale."""
-    values = values[np.isfinite(values)]
-    mean, sd = values.mean(), values.std() or 1.0
-    raw = np.unique(np.quantile(values, np.linspace(0, 1, 41), method="nearest"))
-    if len(raw) < 3 or abs(skew(values)) < SKEWED:
-        return np.array([[mean - 1e3 * sd, mean + 1e3 * sd], [-1e3, 1e3]])
-    ranked = np.sort(values)
-    rank = (np.searchsorted(ranked, raw, "left") + np.searchsorted(ranked, raw, "right")) / 2
-    scores = (1 - STRAIGHT) * ndtri(rank / len(values)) + STRAIGHT * (raw - mean) / sd
-    return np.array([raw, scores / np.interp(values, raw, scores).std()])
 
 
 def _acquisition(visits: pd.DataFrame) -> np.ndarray:
@@ -129,12 +115,10 @@ class ProgressionModel(BaseEstimator):
                 np.nan_to_num(_acquisition(visits) - self.usual_scan_) * self.varies_,
             ]
         )
-        values = visits[list(self.features)].to_numpy(float).T
-        y = np.column_stack(
-            [np.interp(one, *knots) for one, knots in zip(values, self.knots_, strict=True)]
-        )
+        y = self.scales_.transform(visits[list(self.features)].to_numpy(float))
         return change.Panel(person, y, start, trend, np.column_stack([start[:, 0], t, curve]))
 
+    @_one_thread
     def fit(self, visits: pd.DataFrame, y: ArrayLike | None = None) -> Self:
         """Fit on visits, sorted by person and time, with `subject`, `years`, `age` and the columns.
 
@@ -157,7 +141,7 @@ class ProgressionModel(BaseEstimator):
             entry.mean().to_numpy(),
             entry.std().to_numpy(),
         )
-        self.knots_ = [_knots(visits[name].to_numpy(float)) for name in self.features]
+        self.scales_ = Straightener().fit(visits[list(self.features)].to_numpy(float))
         years = visits.groupby("subject")["years"]
         self.span_ = float((years.max() - years.min()).quantile(0.95))
         scans = pd.DataFrame(_acquisition(visits))
@@ -172,6 +156,7 @@ class ProgressionModel(BaseEstimator):
             n_steps=self.n_steps,
         )
         self._fit_stage(panel, severity)
+        self._calibrate(visits)
         return self
 
     def _state(self, panel: change.Panel, post: change.Posterior) -> tuple[np.ndarray, ...]:
@@ -230,6 +215,7 @@ class ProgressionModel(BaseEstimator):
             )
         return basis @ _ridge_path(X, y, n_free)[errors.argmin(), norms.shape[1] :]
 
+    @_one_thread
     def describe(self, visits: pd.DataFrame) -> pd.DataFrame:
         """Place each visit, from that person's visits up to it and from nobody else's.
 
@@ -289,37 +275,40 @@ class ProgressionModel(BaseEstimator):
         array of shape (3, n_visits, n_features)
             The expected value, and the ends of its 95% interval, in the features' own units.
         """
-        parts, done = [], 0
-        later = self._panel(visits, np.asarray(years_ahead, dtype=float))
-        for panel in self._panel(visits).blocks():
-            rows, done = slice(done, done + len(panel.y)), done + len(panel.y)
-            parts.append(self._expect(change.Posterior(self._fit, panel, so_far=True), later, rows))
-        return self._in_own_units(*np.concatenate(parts, axis=1))
+        rows = np.arange(len(visits))
+        return self.scales_.forecast(*self._expect(visits, [years_ahead], rows)[:, 0])
 
-    def forecast_latest(self, visits: pd.DataFrame, years_ahead: Sequence[float]) -> np.ndarray:
+    def forecast_latest(self, visits: pd.DataFrame, years_ahead: ArrayLike) -> np.ndarray:
         """Forecast from each person's last visit: (3, n_years, n_people, n_features)."""
         last = np.flatnonzero(~visits["subject"].duplicated(keep="last"))
-        later, parts, done = [self._panel(visits, years) for years in years_ahead], [], 0
-        for panel in self._panel(visits).blocks():
-            post = change.Posterior(self._fit, panel)
-            rows, done = last[done : done + len(post.pace)], done + len(post.pace)
-            parts.append([self._expect(post, then, rows) for then in later])
-        return np.stack([self._in_own_units(*one) for one in np.concatenate(parts, axis=2)], axis=1)
+        return self.scales_.forecast(*self._expect(visits, np.ravel(years_ahead), last))
 
-    def _expect(self, post: change.Posterior, later: change.Panel, rows: Any) -> np.ndarray:
-        """Give the mean and standard deviation of some later rows' standard scores."""
-        fit, then = self._fit, change.Panel(*(part[rows] for part in later))
-        H = fit.at(then.clock)
-        mean = fit.mean(then) + post.level + (H @ post.pace[..., None])[..., 0]
-        variance = (((H - post.drag) @ post.pace_covariance) * (H - post.drag)).sum(axis=2)
-        variance += np.diagonal(post.level_covariance + fit.noise, axis1=1, axis2=2)[post.group]
-        return np.stack([mean, np.sqrt(variance)])
+    @_one_thread
+    def _expect(self, visits: pd.DataFrame, aheads: Any, rows: np.ndarray) -> np.ndarray:
+        """Give what `Straightener.forecast` takes, (4, n_aheads, n_rows, n_features).
 
-    def _in_own_units(self, mean: np.ndarray, sd: np.ndarray) -> np.ndarray:
-        nodes, weights = np.polynomial.hermite_e.hermegauss(15)
-        found = np.empty((3, *mean.shape))
-        for column, knots in enumerate(self.knots_):
-            scores = mean[:, column] + sd[:, column] * np.r_[-Z, Z, nodes][:, None]
-            values = np.interp(scores, *knots[::-1])
-            found[:, :, column] = [weights @ values[2:] / weights.sum(), *values[:2]]
-        return found
+        `rows` numbers either every visit or each person's last.
+        """
+        fit, parts, done = self._fit, [], 0
+        laters = [self._panel(visits, np.asarray(ahead, dtype=float)) for ahead in (0, *aheads)]
+        for panel in laters[0].blocks():
+            post = change.Posterior(fit, panel, so_far=len(rows) == len(visits))
+            own, done, found = rows[done : done + len(post.pace)], done + len(post.pace), []
+            for later in laters:
+                then = change.Panel(*(part[own] for part in later))
+                mean, sd = post.predict(fit, then)
+                found.append([mean, sd, then.clock[:, 1:2] + 0 * mean])
+            mean, sd, time = np.swapaxes(found, 0, 1)
+            parts.append(np.broadcast_arrays(mean[1:], sd[1:], mean[0], time[1:] - time[0]))
+        return np.concatenate(parts, axis=2)
+
+    def _calibrate(self, visits: pd.DataFrame) -> None:
+        """Show the scales how the forecasts of some fitted people's later visits turned out."""
+        person = pd.factorize(visits["subject"])[0]
+        visits = visits[person % (1 + person.max() // CALIBRATED) == 0]
+        left = visits.groupby("subject").cumcount(ascending=False).to_numpy()
+        rows, years = np.arange(len(visits)), visits["years"].to_numpy()
+        later = rows + np.ceil(left * np.array([[1 / 6], [1 / 2], [5 / 6]])).astype(int)
+        seen = visits[list(self.features)].to_numpy(float)[later]
+        expected = self._expect(visits, years[later] - years, rows)
+        self.scales_.calibrate(seen[:, left > 0], *expected[:, :, left > 0])

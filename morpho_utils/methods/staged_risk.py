@@ -2,7 +2,6 @@
 
 from typing import Self
 
-import numpy as np
 import pandas as pd
 
 from morpho_utils.data.diagnoses import is_unimpaired
@@ -55,16 +54,16 @@ class InformedHazardModel(HazardModel):
 
     @staticmethod
     def _extras(visits: pd.DataFrame) -> pd.DataFrame:
-        """Risk rises most over the first few errors in the MMSE, so they enter as a square root."""
+        """The MMSE enters twice, so that risk can follow a curve in it."""
         score = visits.reindex(columns=["last_MMSE"])["last_MMSE"].astype(float)
-        errors = np.sqrt(30 - score.where(score.between(0, 30)))
-        return pd.DataFrame({"impaired": impaired(visits), "MMSE errors": errors})
+        errors = 30 - score.where(score.between(0, 30))
+        return pd.DataFrame({"impaired": impaired(visits), "errors": errors, "root": errors**0.5})
 
     def fit(self, visits: pd.DataFrame, outcomes: pd.DataFrame) -> Self:
         """Fit every model that the data allow. `visits` needs `diagnosis`, and may have
         `last_MMSE`."""
         extras, self.informed_ = self._extras(visits), []
-        for names in (["impaired"], ["MMSE errors"], ["impaired", "MMSE errors"]):
+        for names in (["impaired"], ["errors", "root"], ["impaired", "errors", "root"]):
             known = extras.loc[outcomes.index, names].dropna()
             if len(known) >= len(outcomes) / 2 and (known.nunique() > 1).all():
                 model = HazardModel(

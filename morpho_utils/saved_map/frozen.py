@@ -10,7 +10,7 @@ import pandas as pd
 
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.data.diagnoses import diagnosis_at
-from morpho_utils.data.selection import Flow, healthy_controls, usable
+from morpho_utils.data.selection import ANY, Flow, healthy_controls, usable
 from morpho_utils.data.weights import within_fair_share
 from morpho_utils.errors import MorphoError
 from morpho_utils.evaluation.movement import scan_noise
@@ -169,7 +169,8 @@ class SavedMap:
 
     def select(self, cohort: Cohort) -> Flow:
         """Choose the visits that can be placed, counting the others."""
-        flow = usable(cohort, self.features, share=0 if self._fills_gaps else 0.75)
+        share = ANY if isinstance(self.embedding, ProgressionModel | AgeingAndDisease) else 0.75
+        flow = usable(cohort, self.features, share=0 if self._fills_gaps else share)
         first = self.prepare[0]
         if isinstance(first, ScaledFeatures) and first.divided_.any() and "eTIV" in flow.visits:
             flow.keep("With a head size to divide by", flow.visits["eTIV"].notna())

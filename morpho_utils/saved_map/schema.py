@@ -22,6 +22,7 @@ from morpho_utils.methods.progression import ProgressionModel
 from morpho_utils.methods.records import RecordsTransformer
 from morpho_utils.methods.screening import ScaledFeatures
 from morpho_utils.methods.staged_risk import InformedHazardModel, StagedHazardModel
+from morpho_utils.methods.straighten import Straightener
 from morpho_utils.methods.survival import HazardModel
 from morpho_utils.methods.tsne import TSNEMap
 from morpho_utils.methods.umap_map import PCAMap, UMAPMap
@@ -120,11 +121,12 @@ PARTS: dict[str, tuple[type, State]] = {
     "progression": (
         ProgressionModel,
         {"features": Items, "covariates": Items, "n_directions": int | None, "n_steps": int}
-        | {"levels_": dict, "terms_": list, "mean_": Array, "sd_": Array, "knots_": list}
+        | {"levels_": dict, "terms_": list, "mean_": Array, "sd_": Array, "scales_": Straightener}
         | {"span_": Real, "usual_scan_": Array, "varies_": Array, "start_": Array, "trend_": Array}
         | {"loadings_": Array, "own_": Array, "noise_": Array, "normal_": Array}
         | {"weights_": Array, "declines_": bool},
     ),
+    "straightener": (Straightener, {"knots_": list, "sd_": Array, "corrections_": Array}),
     "ageing and disease": (
         AgeingAndDisease,
         {"features": Items, "covariates": Items, "norms_": NormativeScores}

@@ -15,7 +15,7 @@ from morpho_utils import cache
 from morpho_utils.cache import cached
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.data.diagnoses import choose_stages, has_reached, is_unimpaired, or_worse
-from morpho_utils.data.selection import first_visits, map_features, setting
+from morpho_utils.data.selection import ANY, first_visits, map_features, setting
 from morpho_utils.errors import MorphoError
 from morpho_utils.evaluation import follow_up
 from morpho_utils.evaluation.forecast_scores import Scores, by_lead_time
@@ -62,6 +62,10 @@ class Question:
     def fold(self) -> pd.Series:
         """Each visit's fold of people, with those who convert spread evenly."""
         who = self.visits["subject"]
+        if not self.answerable:  # deal people out in turn, by their first diagnosis
+            people = first_visits(self.visits).sample(frac=1, random_state=self.random_state)
+            order = pd.Index(people.sort_values("diagnosis", kind="stable")["subject"])
+            return pd.Series(order.get_indexer(who) % N_FOLDS, who.index, name="fold")
         course = who.map(self.landmarks.groupby("subject")["event"].max() + 1).fillna(0)
         splits = person_folds(course, who, n_splits=N_FOLDS, random_state=self.random_state)
         return _numbered(splits, who.index)
@@ -113,15 +117,19 @@ def ask(
     end_stage: str = "auto",
     min_age: float | str = "auto",
     random_state: int = 0,
+    gappy: bool = False,
 ) -> Question:
-    """Settle the question, find the landmarks, and look up what followed each."""
+    """Settle the question, find the landmarks, and look up what followed each.
+
+    A visit needs three quarters of the measurements or, for a map that takes `gappy` ones, any.
+    """
     inputs, (start, end) = (
         map_features(cohort, features),
         choose_stages(cohort, start_stage, end_stage),
     )
     horizon = setting(cohort, "horizon_years", horizon_years, 3)
     youngest = setting(cohort, "min_age", min_age, 0)
-    flow = follow_up.measured_visits(cohort, inputs, min_age=youngest)
+    flow = follow_up.measured_visits(cohort, inputs, min_age=youngest, share=ANY if gappy else 0.75)
     visits = flow.visits
     landmarks = follow_up.landmarks(cohort, flow, end_stage=end, horizon_years=horizon)
     flow.keep("Scored", landmarks["scored"])

@@ -51,7 +51,9 @@ def open_map(
     if name_or_path not in entries():
         return load_map(name_or_path), name_or_path
     cohort = load_cohort(name_or_path)
-    question = forecast.ask(cohort, horizon_years=horizon_years, random_state=random_state)
+    question = forecast.ask(
+        cohort, horizon_years=horizon_years, random_state=random_state, gappy=True
+    )
     model = progression.model_for(question)
     if isinstance(model, ProgressionModel) or question.visits["diagnosis"].nunique() > 1:
         return progression.freeze(model, question), ""

@@ -205,7 +205,7 @@ def freeze(model: Model, question: Question) -> SavedMap:
 
 def check(cohort: Cohort) -> str:
     """Take every step that can refuse a cohort."""
-    question = forecast.ask(cohort)
+    question = forecast.ask(cohort, gappy=True)
     model, people = model_for(question), question.visits["subject"].nunique()
     if isinstance(model, ProgressionModel):
         return f"{people:,} people get a stage and a pace."

@@ -22,7 +22,9 @@ PROMISED = {
     "adni_space_embedding": {"test_auc"},
     "lle_template": {"auc_full", "auc_lle", "auc_pca"},
     "ehr_manifold_comparison": {"tsne_accuracy_as_published", "tsne_balanced_accuracy"},
+    "progression_map": {"forecast_auc_progression", "coverage_near"},
     "does_it_predict": {
+        "forecast_auc_progression",
         "forecast_auc_paper_atlas",
         "forecast_auc_map",
         "forecast_auc_all_features",

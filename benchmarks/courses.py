@@ -7,7 +7,14 @@ from scipy.special import expit
 from morpho_utils.data.cohort import DIAGNOSIS, Cohort
 
 
-def s_shaped(n=600, n_features=30, n_patterns=2, gaps=0.0, bounded=False, seed=0):
+def s_shaped(
+    n: int = 600,
+    n_features: int = 30,
+    n_patterns: int = 2,
+    gaps: float = 0.0,
+    bounded: bool = False,
+    seed: int = 0,
+) -> Cohort:
     """Ageing, lasting anatomy, and in half of the people a disease of one of some patterns."""
     rng = np.random.default_rng(seed)
     sizes = rng.integers(2, 9, n)
