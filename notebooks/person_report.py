@@ -28,12 +28,16 @@
 # | Mean cortical thickness, and each region | Healthy adults of `ixi-freesurfer` |
 # | With `--map map.npz` and any `--diagnosis`: a place, a forecast and a risk | The map's people |
 #
-# The two references are downloaded on first use. Centiles are for age, sex and head size.
-# What is unknown widens the curves: the scanner
-# adds 0.7 healthy standard deviations, in quadrature, and a missing `--sex` half the difference
-# between the sexes. DKT adds 0.7 in the twelve regions whose borders differ most and 0.2 in the
-# others, figures that rest on only two scans measured with both atlases. Centiles are extrapolated
-# up to five years beyond a reference's ages, never below 18, and are otherwise withheld.
+# The two references are downloaded on first use. Centiles are for age, sex and head size. What is
+# unknown widens the curves: the scanner adds 0.7 healthy standard deviations, in quadrature, and a
+# missing `--sex` half the difference between the sexes. DKT adds 0.7 in the twelve regions whose
+# borders differ most and 0.2 in the others, figures that rest on only two scans measured with both
+# atlases. Centiles are extrapolated up to five years beyond a reference's ages, never below 18, and
+# are otherwise withheld.
+#
+# An allowance is no calibration. In 224 healthy young adults of another study (AOMIC PIOP2), 10% of
+# regional z-scores lay beyond ±2 where 5% should, nearly all on the thin side. Their hippocampi
+# fell below the 5th centile in 2% (left) and 5% (right), and the ventricles above the 95th in 17%.
 #
 # Without `--map` there is no risk, since no open cohort could supply one. If the map knows the
 # `--site`, its own healthy people give sharper centiles, and are used instead.
@@ -105,9 +109,9 @@ everyone = person_report.across_atlases(adapted, everyone)
 # `place` first asks whether these data can belong on the map at all. It refuses missing regions,
 # other units, and another program without controls. A few blank regions are predicted from the
 # others, and the interval widens. A scan in the other of the Desikan and DKT atlases counts as one
-# from an unknown scanner, with blanks for the regions that it lacks.
-# Even a ruined scan has nearest neighbours, so one that is
-# more remote than 99.5% of those that the map has seen is flagged, and gets no figure.
+# from an unknown scanner, with blanks for the regions that it lacks. Even a ruined scan has nearest
+# neighbours, so one that is more remote than 99.5% of those that the map has seen is flagged, and
+# gets no figure.
 
 # %%
 study = one_person(everyone, run.identifier("subject", everyone)) if subject else everyone

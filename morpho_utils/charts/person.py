@@ -75,7 +75,7 @@ def growth_plot(
     ages: np.ndarray, values: np.ndarray, grid: np.ndarray, curves: np.ndarray, *, large: bool
 ) -> dict[str, Any]:
     """Lay a person's values over five centile curves, (5, len(grid))."""
-    size = (340, 190) if large else (170, 122)
+    size = (340, 165) if large else (170, 122)
     frame = Frame([ages, grid], [values, curves], size, (30, 4, 14, 26))
     return {
         "frame": frame,

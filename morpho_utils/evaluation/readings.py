@@ -138,7 +138,7 @@ class Staging(NamedTuple):
         if len(self.typical) < 2:
             return f"{words}, where 0 is usual at this age among the map's people."
         usual = ", ".join(f"{name} {place[0]:z.1f}" for name, place in self.typical.items())
-        return f"{words}, for this age. Typical on this map: {usual}."
+        return f"{words}, where 0 is unimpaired at this age. Typical on this map: {usual}."
 
     def pace(self, value: float, sd: float, years: float) -> str:
         """Put a pace into words, for someone with sound scans over so many `years`."""

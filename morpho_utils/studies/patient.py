@@ -106,9 +106,12 @@ def against_open_references(cohort: Cohort) -> Readings:
         logged._replace(values=np.exp(logged.values), curves=np.exp(logged.curves), unit="mm³"),
         thickness[0]._replace(unit="mm"),
     ]
-    cautions = ["The centiles allow for an unknown scanner, which pulls them towards the 50th."]
+    cautions = [
+        "The centiles allow for an unknown scanner, which pulls them towards the 50th. A scanner "
+        "or FreeSurfer version can still shift every region together."
+    ]
     if cohort.atlas == "DKT":
-        cautions.append("They also allow for the DKT atlas, since the reference uses Desikan's.")
+        cautions.append("The DKT atlas, which the reference does not use, widens them further.")
     sources = Sources(
         cohort.kind,
         "healthy adults of OASIS-1 (volumes) and IXI (thickness)",

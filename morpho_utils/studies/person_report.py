@@ -9,7 +9,7 @@ from morpho_utils.cache import cached
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.data.load import load_cohort
 from morpho_utils.data.manifest import entries
-from morpho_utils.data.regions import DKT, thickness_features
+from morpho_utils.data.regions import DESIKAN, DKT, cortical_names
 from morpho_utils.data.selection import first_visits
 from morpho_utils.errors import MorphoError
 from morpho_utils.evaluation.growth import Growth, for_age, on_latest_scanner, reach, unit_of
@@ -37,7 +37,7 @@ FIRST = (
 )
 YEARS_AHEAD = (0, 1, 2, 3)
 OWN_NORMS = "the map's healthy people"
-OTHER_ATLAS = "The map uses another atlas, so this scan counts as one from an unknown scanner."
+OTHER_ATLAS = "The map uses another atlas, so scanners not adapted to it count as unknown."
 
 
 @cached
@@ -86,30 +86,34 @@ def adapt(saved: SavedMap, controls: Cohort, cohort: Cohort) -> SavedMap:
     """Adapt a map to the scanners of some controls, which must be among the cohort's."""
     if not cohort.normalised and set(controls.table["site"]).isdisjoint(cohort.table["site"]):
         raise MorphoError("The controls share no site with the cohort. Give both the same `site`.")
-    return saved.adapt(controls)
+    return saved.adapt(_with_blanks(saved, controls))
+
+
+def _with_blanks(saved: SavedMap, cohort: Cohort) -> Cohort:
+    """Give a DKT cohort empty columns for the map's regions that its atlas does not have."""
+    absent = cortical_names(set(DESIKAN) - set(DKT)) if cohort.atlas == "DKT" else []
+    if not (lacking := [name for name in saved.features if name in absent]):
+        return cohort
+    table = cohort.table.reindex(columns=[*cohort.table, *lacking])
+    return replace(cohort, table=table, features=[*cohort.features, *lacking])
 
 
 def across_atlases(saved: SavedMap, cohort: Cohort) -> Cohort:
     """Let a cohort onto a map of the other atlas, at the price of wider intervals.
 
-    Regions that its atlas lacks become gaps. Its scanners count as unknown, which lets every region
-    be off by more than the atlases differ on average.
+    Regions that its atlas lacks become gaps. Unless the map was adapted to them in that atlas, its
+    scanners count as unknown, which lets a region be off by more than the atlases usually differ.
     """
     if cohort.normalised or cohort.atlas not in ("Desikan", "DKT"):
         return cohort
-    origins = [saved.about["adapted"].get(site, saved.about) for site in set(cohort.table["site"])]
-    lacking = [name for name in thickness_features(saved.features) if name not in cohort.features]
-    lacking = [name for name in lacking if cohort.atlas == "DKT" and name.split("_")[1] not in DKT]
-    if not lacking and all(origin["atlas"] in (None, cohort.atlas) for origin in origins):
-        return cohort
-    sites = cohort.table["site"] + f" ({cohort.atlas})"
-    return replace(
-        cohort,
-        table=cohort.table.assign(site=sites, **dict.fromkeys(lacking, np.nan)),
-        features=[*cohort.features, *lacking],
-        atlas=None,
-        notes=(*cohort.notes, OTHER_ATLAS),
-    )
+    whole, sites = _with_blanks(saved, cohort), cohort.table["site"]
+    ours = {site: saved.about["adapted"].get(site, saved.about)["atlas"] for site in set(sites)}
+    unstated = cohort.atlas if whole is cohort else "Desikan"
+    foreign = sites.isin([s for s, atlas in ours.items() if (atlas or unstated) != cohort.atlas])
+    if not foreign.any():
+        return whole
+    table = whole.table.assign(site=sites.mask(foreign, sites + f" ({cohort.atlas})"))
+    return replace(whole, table=table, atlas=None, notes=(*cohort.notes, OTHER_ATLAS))
 
 
 def _shown(saved: SavedMap) -> list[str]:
@@ -129,8 +133,13 @@ def _for_age(
         return pd.DataFrame(index=pd.Index(latest["subject"])), []
     youngest, oldest = saved.about["ages"] if norms.ages_ is None else norms.ages_
     scanner = latest[["new_scanner"]].to_numpy() * np.hypot(*scanner_spread(saved.sites))
-    shown = _shown(saved)
-    return for_age(saved.sites, visits, shown, extra_sd=scanner, span=(youngest, oldest))
+    z, growth = for_age(
+        saved.sites, visits, _shown(saved), extra_sd=scanner, span=(youngest, oldest)
+    )
+    return z, [
+        one._replace(curves=one.curves.clip(max=30)) if one.feature == "MMSE" else one
+        for one in growth
+    ]
 
 
 def _fan(saved: SavedMap, cohort: Cohort, visits: pd.DataFrame) -> Fan:

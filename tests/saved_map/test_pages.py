@@ -11,6 +11,7 @@ from scipy.special import ndtr
 
 from morpho_utils import load_cohort, load_map
 from morpho_utils.data import one_person
+from morpho_utils.data.regions import DESIKAN, DKT, cortical_names
 from morpho_utils.data.selection import first_visits
 from morpho_utils.data.simulate import simulate
 from morpho_utils.evaluation.growth import CENTILES
@@ -55,12 +56,21 @@ def pages(saved, cohort):
     return PersonPages(saved, positions, *person_report.read(saved, cohort, positions))
 
 
+def text_of(pages):
+    return Markup(next(pages.pages()).rpartition("</style>")[2]).striptags()
+
+
 def words(saved, cohort):
-    return Markup(next(pages(saved, cohort).pages()).rpartition("</style>")[2]).striptags()
+    return text_of(pages(saved, cohort))
 
 
-def test_the_page_runs_from_who_to_centiles_to_brain_to_risk(saved, patient):
-    text = words(saved, patient)
+@pytest.fixture(scope="module")
+def read(saved, patient):
+    return (positions := saved.place(patient)), *person_report.read(saved, patient, positions)
+
+
+def test_the_page_runs_from_who_to_centiles_to_brain_to_risk(saved, read):
+    text = text_of(PersonPages(saved, *read))
     auc = f"Held-out AUC {saved.about['held_out_auc']['value']:.2f}"
     order = ["Age 77.5", "2010-01-01 to 2019-07-01", "Centiles for age", "The brain"]
     order += ["further along", "Forecast: Left entorhinal thickness", "years of typical", auc]
@@ -69,17 +79,31 @@ def test_the_page_runs_from_who_to_centiles_to_brain_to_risk(saved, patient):
     assert all(part in text for part in ("Private", "Sex not given", "and 3 more"))
 
 
-def test_a_simulated_risk_is_never_taken_for_a_real_persons(saved, patient, tmp_path):
-    assert "say nothing about this real person" in (text := words(saved, patient))
+def test_a_simulated_risk_is_never_taken_for_a_real_persons(saved, read, tmp_path):
+    text = text_of(simulated := PersonPages(saved, *read))
+    assert "say nothing about this real person" in text
     assert "Risk Simulated, and not this person's own" in text
-    assert "Risk, % (simulated)" in pages(saved, patient).write(tmp_path, [])[0].read_text()
+    assert "Risk, % (simulated)" in simulated.write(tmp_path, [])[0].read_text(encoding="utf-8")
     real = replace(saved, about=saved.about | {"cohorts": {"your cohort": "restricted"}})
-    assert "imulated" not in words(real, patient)
+    assert "Simulated" not in text_of(PersonPages(real, *read))
+
+
+def test_dkt_goes_on_a_desikan_map_and_controls_make_its_scanner_known(saved, cohort):
+    lacking = cortical_names(set(DESIKAN) - set(DKT))
+    some = cohort.take(~cohort.table["subject"].duplicated() & (cohort.table.index < 200))
+    table = some.table.drop(columns=lacking).assign(site=saved.about["known_sites"][0])
+    features = [name for name in some.features if name in table]
+    dkt = replace(some, table=table, features=features, atlas="DKT", kind="restricted")
+    found = saved.place(person_report.across_atlases(saved, dkt))
+    assert found["new_scanner"].all() and found["gaps"].str.contains("bankssts").all()
+    adapted = person_report.adapt(saved, dkt, dkt)
+    assert not adapted.place(person_report.across_atlases(adapted, dkt))["new_scanner"].any()
 
 
 def test_curves_agree_with_z_scores_and_hold_their_share_of_healthy_people(saved, cohort):
     first = first_visits(cohort.table.dropna(subset=saved.features)).query("diagnosis == 'CN'")
     healthy = cohort.take(cohort.table.index.isin(first.index))
+    first = saved.measured(healthy)
     readings = person_report.read(saved, healthy, saved.place(healthy))
     pd.testing.assert_frame_equal(readings.z, saved.z_for_age(healthy))
     below = []
@@ -128,11 +152,10 @@ def test_older_maps_get_a_page(path):
     assert "Pace" not in text and "Held-out AUC 0" not in text
 
 
-def test_twenty_scans_fit_one_sheet_and_a_phone(saved, patient, tmp_path, visit):
+def test_twenty_scans_fit_one_sheet_and_a_phone(saved, read, tmp_path, visit):
     credit = "Data were provided by a study with many investigators and grants. " * 9
-    path = pages(replace(saved, about=saved.about | {"credit": credit}), patient).write(
-        tmp_path, []
-    )
+    sources = read[6]._replace(credits=[credit])
+    path = PersonPages(saved, *read[:6], sources, *read[7:]).write(tmp_path, [])
     page = visit(path[1], viewport={"width": 360, "height": 700})
     assert page.inner_text("h1") == "Person <b>007</b>" and not page.problems
     assert page.locator("circle.scan").count() == 20

@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 from morpho_utils import MorphoError, load_cohort, load_map
 from morpho_utils.cli import app
 from morpho_utils.data.regions import DKT, REDRAWN, cortical_names
+from morpho_utils.methods.normative import SiteOffsets
 from morpho_utils.studies import patient, person_report
 
 TESTS = Path(__file__).parents[1]
@@ -66,21 +67,26 @@ def test_a_folder_becomes_a_private_page_that_no_other_scan_replaces(scans, tmp_
         person(scans[0], tmp_path)
 
 
-def test_the_allowance_for_dkt_covers_its_difference_from_desikan(scans, tmp_path):
-    for scan in scans:
-        desikan, dkt = (
-            z_of(f, age=40, sex="M") for f in (scan, only_dkt(scan, tmp_path / scan.name))
-        )
-        assert dkt.isna().sum() == 6 and dkt[patient.VENTRICLES] == desikan[patient.VENTRICLES]
-        for regions, sd in ((REDRAWN, patient.REDRAWN_SD), (DKT, patient.KEPT_SD * 2)):
-            assert (dkt - desikan)[cortical_names(regions)].std() < sd
-        assert dkt[cortical_names(REDRAWN)].abs().mean() < 1.5
+def test_the_allowance_for_dkt_is_its_measured_difference_from_desikan(scans, tmp_path):
+    folders = [(scan, only_dkt(scan, tmp_path / scan.name)) for scan in scans]
+    pairs = [[patient.read_scan(folder, age=40, sex="M") for folder in two] for two in folders]
+    names = cortical_names(DKT)
+    sd = SiteOffsets(names).fit(patient.load_cohort(patient.CORTEX).visits).for_age_.sd_
+    apart = pd.concat((dkt.table[names] - desikan.table[names]) / sd for desikan, dkt in pairs)
+    redrawn = apart.columns.isin(cortical_names(REDRAWN))
+    for columns, allowed in ((redrawn, patient.REDRAWN_SD), (~redrawn, patient.KEPT_SD)):
+        assert allowed - 0.1 < np.sqrt((apart.loc[:, columns] ** 2).mean(axis=None)) <= allowed
+    dkt = pairs[0][1]
+    wide, narrow = (patient.read(c)[1].z for c in (dkt, replace(dkt, atlas="Desikan")))
+    assert wide.isna().to_numpy().sum() == 6
+    assert (wide[names].abs() < narrow[names].abs()).all(axis=None)
 
 
-def test_healthy_people_of_another_study_are_seldom_extreme(scans, shared):
+def test_the_manuals_figures_for_healthy_people_of_another_study(scans, shared):
     readings = patient.against_open_references(load_cohort(shared / "samples" / "aomic_tables"))
-    assert 0.01 < (readings.z.abs() > 2).mean(axis=None) < 0.1
-    assert all(np.mean(np.abs(one.z) > 2) < 0.1 for one in readings.growth)
+    left, right, ventricles, _ = (one.centile for one in readings.growth)
+    shares = [(readings.z.abs() > 2).to_numpy(), left < 5, right < 5, ventricles > 95]
+    assert [round(100 * share.mean()) for share in shares] == [10, 2, 5, 17]
 
 
 def test_ages_beyond_the_references(scans, tmp_path):
