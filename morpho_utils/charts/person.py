@@ -140,7 +140,7 @@ class Backdrop:
         """
         rings = np.empty((2, 0, 0)) if rings is None else rings[:, sound]
         x, y = ([self.corners[:, n], xy[sound, n], rings[n]] for n in (0, 1))
-        frame = Frame(x, y, (700 if wide else 390, 190), (46, 4, 6, 40))
+        frame = Frame(x, y, (700 if wide else 390, 190), (46, 8, 8, 40))
         (left, right), (bottom, top) = frame.x(self.corners[:, 0]), frame.y(self.corners[:, 1])
         scans = frame.points(*xy.T)
         numbered = [len(scans) - 1]

@@ -93,7 +93,7 @@ def unitless_axes(template: pd.DataFrame, stages: Sequence[str]) -> tuple[Axis, 
     if pd.api.types.is_float_dtype(shade):
         ends = ("younger", "older")
         if shade.name != "age":
-            ends = ("less like patients", "more like patients")
+            ends = ("healthy-like", "patient-like")
     else:
         seen = [stage for stage in stages if (shade == stage).any()] or list(stages)
         ends = (f"more {seen[0]}", f"more {seen[-1]}")

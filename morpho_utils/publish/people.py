@@ -14,6 +14,7 @@ from markupsafe import Markup
 from morpho_utils.charts import person as drawing
 from morpho_utils.charts.labels import region_name
 from morpho_utils.charts.stage import ellipses
+from morpho_utils.data.brain_features import brain_features
 from morpho_utils.publish.pages import STATIC, markdown, templates
 
 MOST_NAMED = 6
@@ -94,6 +95,7 @@ class PersonPages:
             "about": self.about,
             "figure_name": saved and saved.figure_name,
             "axes": axes,
+            "scan": "visit" if saved and not brain_features(saved.features) else "scan",
             "dots": saved and self.backdrop.dots,
             "ramp": drawing.RAMP,
             "sources": sources,

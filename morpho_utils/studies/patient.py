@@ -154,6 +154,7 @@ def read(cohort: Cohort, saved: SavedMap | None = None) -> tuple[pd.DataFrame, R
     sources = sources._replace(
         credits=[*own.sources.credits, *sources.credits],
         cautions=[*sources.cautions, *own.sources.cautions],
+        map_ages=own.sources.map_ages,
     )
     return positions, own._replace(z=z, growth=growth, sources=sources)
 

@@ -94,7 +94,7 @@ def _with_blanks(saved: SavedMap, cohort: Cohort) -> Cohort:
     absent = cortical_names(set(DESIKAN) - set(DKT)) if cohort.atlas == "DKT" else []
     if not (lacking := [name for name in saved.features if name in absent]):
         return cohort
-    table = cohort.table.reindex(columns=[*cohort.table, *lacking])
+    table = cohort.table.reindex(columns=[*cohort.table, *lacking]).copy()
     return replace(cohort, table=table, features=[*cohort.features, *lacking])
 
 
@@ -154,7 +154,10 @@ def _fan(saved: SavedMap, cohort: Cohort, visits: pd.DataFrame) -> Fan:
 def read(saved: SavedMap, cohort: Cohort, positions: pd.DataFrame) -> Readings:
     """Put each person's place and movement into words, and score their latest scan for age."""
     people, visits = read_people(positions, cohort, saved.compass), saved.measured(cohort)
-    people["age_known"] = people["age"].between(*reach(saved.about["ages"]))
+    (youngest, oldest), norms = saved.about["ages"], saved.sites.for_age_
+    if "stage" in positions and norms and norms.ages_ is not None:
+        youngest = max(youngest, norms.ages_[0])  # the fit may have left the young out
+    people["age_known"] = people["age"].between(*reach((youngest, oldest)))
     model, axes, fan = saved.embedding, unitless_axes(saved.template, saved.about["stages"]), None
     if "stage" in positions:
         followed = isinstance(model, ProgressionModel)
@@ -171,6 +174,7 @@ def read(saved: SavedMap, cohort: Cohort, positions: pd.DataFrame) -> Readings:
         "the map's simulated healthy people" if "simulated" in saved.kinds else OWN_NORMS,
         [saved.about["credit"], cohort.credit if cohort.kind == "open" else ""],
         [OTHER_ATLAS] if OTHER_ATLAS in cohort.notes else [],
+        (youngest, oldest),
     )
     unplaced = not_placed(cohort, saved.select(cohort))
     return Readings(people, z, unplaced, visits.filter(FACTS), growth, sources, axes, fan)

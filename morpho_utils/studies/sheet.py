@@ -36,6 +36,7 @@ class Sources(NamedTuple):
     norms: str
     credits: list[str]
     cautions: list[str]
+    map_ages: tuple[float, float] | None = None
 
 
 class Readings(NamedTuple):

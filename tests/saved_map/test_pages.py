@@ -91,7 +91,7 @@ def test_a_simulated_risk_is_never_taken_for_a_real_persons(saved, read, tmp_pat
 def test_dkt_goes_on_a_desikan_map_and_controls_make_its_scanner_known(saved, cohort):
     lacking = cortical_names(set(DESIKAN) - set(DKT))
     some = cohort.take(~cohort.table["subject"].duplicated() & (cohort.table.index < 200))
-    table = some.table.drop(columns=lacking).assign(site=saved.about["known_sites"][0])
+    table = some.table.drop(columns=lacking).copy().assign(site=saved.about["known_sites"][0])
     features = [name for name in some.features if name in table]
     dkt = replace(some, table=table, features=features, atlas="DKT", kind="restricted")
     found = saved.place(person_report.across_atlases(saved, dkt))
@@ -128,6 +128,11 @@ def test_a_map_of_single_visits_has_no_pace(cohort, patient):
     once = cohort.take(~cohort.table["subject"].duplicated())
     text = words(fitted(once), patient)
     assert "has seen nobody change" in text and "older" in text and "Forecast" not in text
+
+
+def test_a_stage_is_not_read_below_the_ages_that_were_fitted(open_data):
+    saved, cohort = person_report.open_map("oasis1")[0], load_cohort("oasis1")
+    assert "learnt from people aged 60 to" in words(saved, one_person(cohort, "OAS1_0004"))
 
 
 def test_pace_is_called_faster_only_beyond_its_interval():
