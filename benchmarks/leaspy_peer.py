@@ -1,4 +1,4 @@
-"""Read the visits of `progression.paquid` as CSV, and write Leaspy's forecasts of the later ones."""
+"""Read the visits of `progression.paquid` as CSV, and write forecasts of the later ones."""
 
 import sys
 from contextlib import redirect_stdout

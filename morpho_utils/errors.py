@@ -13,7 +13,8 @@ class DataUnavailable(MorphoError):
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """Name the choice closest to a misspelt word, or list them all."""
+    """Name the choice closest to a misspelt word, or list the first twenty."""
     choices = list(choices)
     close = get_close_matches(word, choices, n=1)
-    return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(choices)}."
+    listed = ", ".join(choices[:20]) + (f" and {len(choices) - 20} more" if choices[20:] else "")
+    return f"Did you mean {close[0]!r}?" if close else f"Choose from: {listed}."

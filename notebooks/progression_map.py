@@ -158,10 +158,12 @@ for name, (title, caption) in courses.pattern_words(changes, followed).items():
         share=True,
     )
 if len(mix):
-    run.table(
-        mix,
-        "pattern_mix",
-        "People by their latest diagnosis, and by the pattern along which they move fastest.",
+    run.table(mix, "pattern_mix", share=True)
+    run.figure(
+        charts.heatmap(mix, "pattern", "diagnosis", "share", number_format=".0%"),
+        "The pattern along which people move fastest, by their latest diagnosis. *None* is for "
+        "those who are not clearly faster than average along any.",
+        alt="The share of each diagnosis that follows each pattern.",
         share=True,
     )
 
@@ -210,8 +212,7 @@ with run.optional("The comparison of paces"):
     run.table(
         terms,
         "pace_by_group",
-        "Fixed effects of the mixed model, with 95% intervals. One visit alone is staged "
-        "cautiously, so these rates are smaller than the paces on the map.",
+        "Fixed effects of the mixed model, in units of stage, with 95% intervals.",
         share=True,
         decimals=3,
     )

@@ -106,15 +106,14 @@ def stage_explorer(
         .scale(zero=False, nice=False, padding=10)
         .axis(tickCount=6)
     )
-    values = pd.concat([fans["low"], fans["high"], steps["measured"]]).dropna()
-    scale = alt.Scale(domain=extent(values), nice=False)
 
     def height(name: str) -> alt.Y:
-        return alt.Y(f"{name}:Q", title=measure, scale=scale).axis(tickCount=5)
+        return alt.Y(f"{name}:Q", title=measure).scale(zero=False).axis(tickCount=5)
 
     dots = {"x": age, "y": height("measured")}
     bottom = alt.layer(
-        own(fans).mark_point(opacity=0).encode(x=age, y=height("value")),  # holds the axis still
+        # Every fan, unseen, holds the axes still as the slider moves.
+        own(fans).mark_rule(opacity=0).encode(x=age, y=height("low"), y2="high:Q"),
         own(fans, now)
         .mark_area(color=SHADE, opacity=0.18)
         .encode(x=age, y=height("low"), y2="high:Q"),

@@ -18,6 +18,7 @@ from morpho_utils.studies.forecast import Question
 from morpho_utils.studies.progression import Fitted, Model, fit_folds
 
 MAX_LATER = 8  # visits of one person that are forecast, so that nobody dominates
+FAINT = 0.05  # of the variance between people's rates
 SLOWING, POWER = 0.25, 0.8
 
 
@@ -33,18 +34,25 @@ def axis_titles(model: Model) -> tuple[str, str]:
 def patterns(fitted: Fitted, visits: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Give each pattern's change by feature and, where there are several, each diagnosis's mix.
 
-    The mix is the share of followed people who move fastest along each pattern.
+    The mix is the share of followed people who move fastest along each pattern, if by over half a
+    standard deviation. Faint patterns are left out.
     """
     model = fitted.model
     if not isinstance(model, ProgressionModel):
         found = model.patterns_.T * [1, 10]
         return pd.DataFrame(found, list(model.features), ["Disease", "Ageing"]), pd.DataFrame()
     changes, paces = model.patterns(fitted.sites.transform(visits))
+    sizes = (changes[paces.columns] ** 2).sum()
+    faint = sizes.index[sizes < FAINT * sizes.sum()]
+    changes, paces = changes.drop(columns=faint), paces.drop(columns=faint)
+    names = {name: f"Pattern {number + 1}" for number, name in enumerate(paces)}
+    changes, paces = changes.rename(columns=names), paces.rename(columns=names)
     if paces.shape[1] == 1:
         return changes, pd.DataFrame()
     last = ~visits["subject"].duplicated(keep="last") & visits["subject"].duplicated()
     diagnosis = visits["diagnosis"].cat.add_categories("Unknown").fillna("Unknown")
-    leading = paces.idxmax(axis="columns").rename("pattern")
+    leading = paces.idxmax(axis="columns").where(paces.max(axis="columns") > 0.5, "None")
+    leading = leading.rename("pattern")
     mix = leading[last].groupby([diagnosis, leading], observed=True).size().rename("people")
     share = mix / mix.groupby("diagnosis", observed=True).transform("sum")
     return changes, mix.to_frame().assign(share=share).reset_index()
@@ -73,7 +81,7 @@ def _unlike_people(placed: pd.DataFrame) -> dict[str, str]:
         last=("diagnosis", "last"),
         pace=("pace", "last"),
     )
-    usual = people[people["n"].between(min(5, people["n"].quantile(0.8)), 9)]
+    usual = people[people["n"].between(min(6, people["n"].quantile(0.8)), 9)]
     people = (usual if len(usual) else people).sort_values("pace")
     course = people[["first", "last"]].astype("str").fillna("no diagnosis")
     names = ("From " + course["first"] + " to " + course["last"]).where(
@@ -84,7 +92,9 @@ def _unlike_people(placed: pd.DataFrame) -> dict[str, str]:
         ranks = {"Fast change": -1 - len(people) // 10, "Middling change": len(people) // 2}
         return {name: people.index[rank] for name, rank in ranks.items()}
     typical = people[forward].groupby(names[forward]).apply(lambda own: own.index[len(own) // 2])
-    return dict(sorted(typical.items(), key=lambda pair: -people["pace"][pair[1]])[:6])
+    shown = people.loc[typical].assign(name=typical.index, changed=lambda t: t["last"] > t["first"])
+    shown = shown.sort_values(["changed", "last", "first"], ascending=False).head(6)
+    return dict(zip(shown["name"], shown.index, strict=True))
 
 
 class Examples(NamedTuple):
