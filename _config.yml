@@ -29,4 +29,5 @@ sphinx:
     myst_heading_anchors: 2
     autodoc_typehints: none
     napoleon_use_ivar: true
+    strip_signature_backslash: true  # or attributes lose their trailing underscore
     napoleon_use_rtype: false

@@ -56,6 +56,13 @@ def test_stored_files_keep_opening(path):
     np.testing.assert_allclose(found[expected.columns].astype(float), expected, atol=1e-4)
 
 
+def test_a_stored_map_keeps_its_forecasts():
+    saved = load_map(STORED / "version_2" / "progression_map.npz")
+    found = saved.forecast(load_cohort(STORED / "people.csv"), [2])
+    expected = pd.read_csv(STORED / "version_2" / "forecast.csv")
+    pd.testing.assert_frame_equal(found, expected, atol=1e-4, check_dtype=False)
+
+
 @pytest.mark.parametrize("path", sorted(STORED.glob("*.npz")), ids=lambda path: path.stem)
 def test_a_version_1_file_saves_whole_as_version_2(path, tmp_path):
     old, people = load_map(path), load_cohort(STORED / "people.csv")
