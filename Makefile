@@ -8,7 +8,7 @@ book: $(READY)
 	$(BIN)/morpho build
 
 test: $(READY)
-	$(BIN)/pytest
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from morpho_utils.data.brain_features import brain_features
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.data.diagnoses import diagnosis_at
 from morpho_utils.data.selection import ANY, Flow, healthy_controls, usable
@@ -390,7 +391,7 @@ class SavedMap:
     ) -> pd.DataFrame:
         """Forecast every measurement, up to 20 years after each person's latest usable visit.
 
-        Only a map of stage and pace can. Nothing is forecast from a visit that is out of range.
+        Only a map of stage and pace can. Nothing is forecast from a scan that is out of range.
 
         Returns
         -------
@@ -409,7 +410,7 @@ class SavedMap:
             raise MorphoError(f"years_ahead must be from 0 to 20, and is {years_ahead}.")
         visits = self._visits(self._with_our_stages(cohort)).reset_index(drop=True)
         self._refuse_strangers(cohort, visits)
-        ruined = self._survey(visits)[-1]
+        ruined = self._survey(visits)[-1] & bool(brain_features(self.features))
         visits.loc[ruined, self.features] = np.nan
         last = ~visits["subject"].duplicated(keep="last").to_numpy()
 
@@ -419,15 +420,11 @@ class SavedMap:
         found = ahead(visits)
         if self._at_new_scanner(visits).any():
             # The next measurement will carry the same offset as the latest, so that much cancels.
-            errors = [
-                ahead(moved)[0]
-                - found[0]
-                - (moved[self.features] - visits[self.features]).fillna(0).to_numpy()[last]
-                for moved in self._at_other_scanners(visits)
-            ]
-            found[1:] = found[0] + np.hypot(
-                found[1:] - found[0], Z * np.std(errors, axis=0)
-            ) * np.reshape([-1, 1], (2, 1, 1, 1))
+            zero = visits.assign(**dict.fromkeys(self.features, 0.0))
+            moved = zip(self._at_other_scanners(visits), self._at_other_scanners(zero), strict=True)
+            others = [ahead(one)[0] - by[self.features].to_numpy()[last] for one, by in moved]
+            down, up = np.hypot(found[1:] - found[0], Z * np.std(others, axis=0))
+            found[1:] = found[0] - down, found[0] + up
         found = self.sites.restore(found, visits[last])
         found[:, :, ruined[last]] = np.nan
         index = pd.MultiIndex.from_product(
