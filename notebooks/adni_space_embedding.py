@@ -28,11 +28,11 @@ reference = "simulated-reference"  # Healthy people for the rival map, or "none"
 features = "auto"  # The map's input: "auto", "all", or column names separated by commas.
 start_stage = "auto"  # The diagnosis at which people enter: auto, or a stage.
 end_stage = "auto"  # This diagnosis or worse counts as conversion: auto, or a stage.
-min_age = "auto"  # Scans at a younger age are left out (auto | 0 to 120).
-n_neighbors = 16  # How many neighbours define a scan's surroundings (2 to 200).
+min_age = "auto"  # Visits at a younger age are left out (auto | 0 to 120).
+n_neighbors = 16  # How many neighbours define a visit's surroundings (2 to 200).
 optimizer = "fast"  # UMAP's current layout, or the slower one that the paper used (fast | paper).
 sweep_step = 1  # The sweep of n_neighbors goes from 2 to 100 in steps of this (1 to 49).
-n_clusters = 4  # Clusters in the figures and the saved map; validation tries 3 to 8 (2 to 12).
+n_clusters = 4  # Clusters in the figures and the saved map; validation tries 3 to 6 (2 to 12).
 n_repeats = 10  # Repeats of ten-fold cross-validation (1 to 100).
 n_seeds = 8  # How often the whole experiment is repeated with a new split and seed (2 to 100).
 random_state = 0  # The seed for maps and splits (0 to 1000000).
@@ -40,10 +40,18 @@ random_state = 0  # The seed for maps and splits (0 to 1000000).
 # %%
 from morpho_utils import charts
 from morpho_utils.data import load_cohort, map_features
-from morpho_utils.evaluation import auc, auc_difference, correlation, estimates_table, mean_moves
+from morpho_utils.evaluation import (
+    Estimate,
+    auc,
+    auc_difference,
+    correlation,
+    estimates_table,
+    mean_moves,
+    path_checks,
+)
 from morpho_utils.methods import PathAtlas, SameSizeKMeans, UMAPMap, VisitMap
 from morpho_utils.publish import Run
-from morpho_utils.studies import own_map, paths, wording
+from morpho_utils.studies import departures, own_map, paths, wording
 
 run = Run("adni_space_embedding", globals())
 study = load_cohort(cohort)
@@ -66,9 +74,7 @@ people = paths.choose_people(
     random_state=random_state,
 )
 run.words, run.design = people.words, [people.chosen.design]
-run.table(
-    people.chosen.flow, "participant_flow", "People and visits left after each rule.", share=True
-)
+run.table(people.flow, "participant_flow", "People and visits left after each rule.", share=True)
 run.say(
     people.story + " The map reads {inputs}, and is fitted on {space} of these people.",
     inputs=", ".join(inputs) if len(inputs) <= 8 else f"{len(inputs)} features",
@@ -79,6 +85,27 @@ run.did(
     "This follows the second experiment of Lamontagne-Caron et al. (2023, "
     "doi:10.1038/s41598-023-43063-4). The map was made from the visits of 40% of {n} people."
 )
+
+# %% [markdown]
+# One visit a year is kept, which the paper calls *binning*, so that the steps of different paths
+# can be compared. We check that they can. Unlike the paper's steps, ours may span a missed year.
+
+# %%
+if people.chosen.longitudinal:
+    gaps = people.time_steps()
+    run.table(
+        path_checks.summarise_steps(gaps),
+        "binning",
+        "Years between successive {scan}s of the people analysed. After binning, the paper has a "
+        "median of 1.01, a mean of 1.00 and an SD of 0.14 in ADNI.",
+        share=True,
+    )
+    run.figure(
+        charts.histogram(gaps, "step", by="visits", title="Years since the visit before"),
+        "The steps of the paths, before and after binning.",
+        alt="Two overlapping histograms of the time between visits, before and after binning.",
+        share=True,
+    )
 
 # %% [markdown] report="The map"
 # ## Fit on the space set, and place the rest
@@ -102,6 +129,14 @@ run.result("r_age_axis0", r_age, "Correlation of axis 0 with age, in the space s
 run.record(named_regions)
 run.result("r_age_axis1", correlation(space["age"], space["y"], groups=space["subject"]))
 run.table(loadings.reset_index(names="feature"), "regional_correlations", share=True)
+if named_regions:
+    run.table(
+        paths.named_regions_table(named_regions),
+        "named_regions",
+        "The regions that the paper names, with hemispheres averaged, and 95% intervals. The map "
+        "is mirrored if need be, to put thick entorhinal cortex at the top as the paper has it.",
+        share=True,
+    )
 run.say(
     "Axis 0 correlates with age at r = {r}. The paper reports 0.4 in ADNI.", r=r_age, share=True
 )
@@ -117,7 +152,7 @@ for number, axis in enumerate("xy"):
     run.figure(
         charts.regions(loadings[axis], title=f"Correlation with axis {number}"),
         f"The features' correlations with axis {number}, strongest first.",
-        alt=f"Each feature's correlation with axis {number}, as bars and, for cortex, on a brain.",
+        alt=f"A bar chart of the features' correlations with axis {number}.",
         share=True,
     )
 
@@ -145,6 +180,12 @@ run.figure(
     charts.slider(layouts, "n_neighbors", "diagnosis", start=5),
     "The space set's map for different numbers of neighbours.",
     alt="The map coloured by diagnosis, for each number of neighbours.",
+)
+three = {f"{k} neighbours": stops[k] for k in (3, 20, 100) if k in stops}
+run.figure(
+    charts.panels(charts.stacked(three, space[["age"]], "map"), "map", "age", columns=3),
+    "The space set's map with few and with many neighbours, by age, as in the paper's Fig. 3d-f.",
+    alt="Maps side by side, one for each number of neighbours, coloured by age.",
 )
 run.figure(
     charts.lines(sweep, "n_neighbors", "r", by="axis", y_title="|r| with age", x_mark=n_neighbors),
@@ -191,12 +232,31 @@ if people.chosen.longitudinal:
         alt="Pairs of arrows on the map, for converters and for stable people.",
         share=charts.arrows(moves),
     )
+share_of = f"Share of {people.words['cases']}"
 run.figure(
-    charts.atlas(atlas),
-    "The atlas's most-used paths, with 95% intervals and the counts behind them.",
-    alt="The share of converters on each path, with its interval.",
-    share=charts.atlas(atlas, opening=1),
+    charts.atlas(atlas, title=share_of),
+    "The atlas's most-used {path}s, with 95% intervals and the counts behind them.",
+    alt="The share of {cases} for each {path}, with its interval.",
+    share=charts.atlas(atlas, opening=1, title=share_of),
 )
+
+# %% [markdown]
+# A *monotone* path never steps to the left. The paper reads those as ageing and disease, and the
+# rest as noise. If the drift is real, more people only move right than only move left.
+
+# %%
+if people.chosen.longitudinal:
+    monotone = path_checks.monotone_paths(atlas)
+    n_counted = counted.scans["subject"].nunique()
+    run.result("share_monotone_paths", Estimate.point(monotone.mean(), n_counted))
+    run.table(
+        path_checks.risk_by_direction(counted.scans).rename(columns={"value": "converters"}),
+        "path_directions",
+        "The share of converters by how a person's last three visits run, with 95% intervals. The "
+        "last row overlaps the others. Of the paths in use, {part:.0%} are monotone.",
+        part=monotone.mean(),
+        share=True,
+    )
 
 # %% [markdown] report="Do converters move differently?"
 # ## Do converters move differently?
@@ -249,21 +309,28 @@ with run.optional("The mixed model"):
 # ## As published: choose, then test once
 #
 # Repeated ten-fold cross-validation on the validation set chooses the number of clusters and the
-# length of path, by the highest mean AUC. That one setting is scored on the test set.
+# length of path, by the highest mean AUC. That one setting is scored on the test set. Like the
+# paper, we choose among 3 to 6 clusters. The map is not quite the paper's: the last section lists
+# the departures, and measures what they change.
 
 # %%
 trial = paths.choose_and_test(scans, people.lengths, n_repeats=n_repeats, random_state=random_state)
 run.result("test_auc", trial.test_auc, "AUC of the chosen atlas on the test set, as published")
 run.table(trial.aucs, "cross_validation", share=True)
 run.say(
-    f"The rule chose {trial.n_clusters} clusters and paths of length {trial.length}. **This is no "
-    "forecast**: a path may end at the very visit whose diagnosis it is scored on.",
+    trial.choice + " **This is no forecast**: a person may be scored on the diagnosis made at the "
+    "very visit that was mapped.",
     share=True,
 )
-run.say("The test AUC is {auc}. The paper reports 0.80 in ADNI.", auc=trial.test_auc, share=True)
+run.say(
+    "As published, but with our placement and norms, the test AUC is {auc}. The paper reports 0.80 "
+    "in ADNI." + people.caveat,
+    auc=trial.test_auc,
+    share=True,
+)
 run.did(
     "Same-size k-means and a path atlas were chosen by repeated ten-fold cross-validation, to tell "
-    "who had {reached} at their last diagnosis, and tested on a tenth of the people."
+    "who had {outcome}, and tested on a tenth of the people."
 )
 
 # %% tags=["plot"]
@@ -341,7 +408,7 @@ run.table(reruns, "reruns", share=True)
 # %% tags=["plot"]
 run.figure(
     charts.intervals(scores, by="protocol"),
-    "AUC for telling who has {reached} at their last diagnosis, with 95% intervals.",
+    "AUC for telling who has {outcome}, with 95% intervals.",
     alt="Five AUCs with intervals: the test set, three maps cross-validated, and age.",
     share=True,
 )
@@ -350,6 +417,41 @@ run.figure(
     "The published protocol under different splits and seeds, with two repeats of the validation. "
     "The paper's gap between its two maps, from one run, is 0.08.",
     alt="Two lines of test AUC against the seed, one for each map.",
+    share=True,
+)
+if people.chosen.longitudinal:
+    both = {name: maps[name] for name in (rival, "Own map")}
+    run.figure(
+        charts.example_paths(own_map.eight_people(both, random_state=random_state)),
+        "The same people's paths on both maps, as in the paper's Fig. 7a-b: up to four converters "
+        "and four stable people, drawn at random. Each runs from its letter to its arrowhead.",
+        alt="Two maps side by side, with the same people's paths drawn across each.",
+    )
+
+# %% [markdown] report="Departures from the paper"
+# ## Do our departures from the paper matter?
+#
+# This page's map differs from the paper's in three ways.
+#
+# | | The paper | Here | Why |
+# |---|---|---|---|
+# | Optimiser | umap-learn 0.5's | the current one, unless `optimizer` is `paper` | It is faster |
+# | Placement | `UMAP.transform` | each visit on its own | No place depends on the batch |
+# | Norms | those of NOMIS | learnt from the space set | Any measurements can then be mapped |
+#
+# We undo the first two, and then the third where there is a healthy reference. The test set is too
+# small to show a difference, so every version is scored by nested cross-validation.
+
+# %%
+versions = {"As on this page": own} | {
+    name: paths.cross_validate_nested(placed, people.lengths, random_state=random_state)
+    for name, placed in departures.undo(people, fitted, norm_group).items()
+}
+run.table(
+    departures.compare(versions),
+    "departures",
+    "The atlas's AUC as the departures are undone, and its paired change with a 95% interval. "
+    "Each version is one fit of UMAP, so part of any change is the luck of that fit.",
     share=True,
 )
 

@@ -39,9 +39,9 @@ from morpho_utils import charts, methods
 from morpho_utils.data import load_cohort
 from morpho_utils.evaluation import Estimate, estimates_table
 from morpho_utils.publish import Run
-from morpho_utils.studies import records, subtypes, wording
+from morpho_utils.studies import finer_transitions, islands, records, subtypes, wording
 
-run = Run("ehr_manifold_comparison", globals())
+run = Run("ehr_manifold_comparison", globals(), headline="(?!tsne_finer).*accuracy.*")
 study = load_cohort(cohort)
 run.uses(study)
 
@@ -154,24 +154,51 @@ run.figure(
 # DBSCAN joins points that have enough others within a radius, and calls the rest noise. The
 # *silhouette* says how well separated the clusters are, up to 1. The *Rand index* is the share of
 # pairs of visits on which clusters and transitions agree; its *adjusted* form subtracts chance.
+#
+# The paper varies the radius and the minimum number of points, and judges by those two scores. It
+# gives no rule, and ends with ten clusters for eight transitions. So we take the best sum of the
+# two scores among the settings with a few clusters: from one for each transition, up to 20.
 
 # %%
-islands = records.find_islands(rows, flat)
-best = islands.best.loc["t-SNE"]
-for key, column in {"silhouette": "silhouette", "rand": "rand", "clusters": "n_clusters"}.items():
-    run.result(f"tsne_{key}", Estimate.point(best[column], n_mapped))
-run.table(islands.grid, "dbscan_grid", share=True)
+clusters = islands.find(rows, flat)
+best = clusters.best.loc["t-SNE"]
+for key, column, meaning in [
+    ("silhouette", "silhouette", "Silhouette"),
+    ("rand", "rand", "Rand index"),
+    ("clusters", "n_clusters", "Number"),
+]:
+    estimate = Estimate.point(best[column], n_mapped)
+    run.result(f"tsne_{key}", estimate, f"{meaning} of DBSCAN's clusters on t-SNE")
+run.table(clusters.grid, "dbscan_grid", share=True)
 run.table(
-    islands.best.drop(columns=["n_neighbors", "radius", "min_samples"]).reset_index(),
+    clusters.best.drop(columns=["n_neighbors", "radius", "min_samples"]).reset_index(),
     "dbscan_best",
-    "As published: each map's setting with the best Rand index. Noise is a share of visits.",
+    "As published: each map's chosen clusters. Noise is a share of visits. Where no setting gives "
+    "a few clusters, the nearest is shown.",
     share=True,
 )
 run.say(
-    f"On t-SNE the Rand index reaches {best['rand']:.2f}; the paper reports 0.6 on ADNI. Adjusted "
-    f"for chance, the clusters' agreement with the transition is {best['adjusted_rand']:z.2f}, and "
-    f"with *whose visit it is*, {islands.agreement_with_people:z.2f}.",
+    "On t-SNE, {n_clusters:.0f} clusters leave {noise:.0%} of visits as noise, with a silhouette "
+    "of {silhouette:z.2f} and a Rand index of {rand:.2f}. The paper reports ten, 0.44 and 0.6 on "
+    "ADNI. Adjusted for chance, the clusters' agreement with the transition is "
+    "{adjusted_rand:z.2f}, where 0 is none and 1 is perfect.",
+    **best,
     share=True,
+)
+run.table(
+    islands.other_choices(rows, clusters, maps["t-SNE"]),
+    "dbscan_choices",
+    "How much the choice matters on t-SNE. Agreement is the adjusted Rand index. A radius is in "
+    "the units of one map, so the paper's 1.15, with three points, need not suit another.",
+    share=True,
+)
+
+# %% tags=["plot"]
+run.figure(
+    charts.cluster_maps(islands.on_maps(clusters, maps)),
+    "DBSCAN's clusters on the four maps of the paper's Fig. 6. Noise is pale grey. Colours repeat "
+    "after ten clusters, and mean nothing from one map to the next.",
+    alt="Four maps of a sample of visits, each coloured by its own clusters.",
 )
 
 # %% [markdown]
@@ -181,11 +208,12 @@ run.say(
 
 # %%
 with run.optional("The test between clusters"):
-    tests, pairs = records.compare_islands(rows, islands.labels)
+    tests, pairs = islands.compare(rows, clusters.labels["t-SNE"])
     differ = tests["p_bonferroni"] < 0.05
     run.result(
         "share_variables_differ",
         Estimate.point(differ.groupby(tests["variable"]).any().mean(), n_mapped),
+        "Share of variables that differ between the clusters of some category",
     )
     run.table(tests, "kruskal_wallis")
     run.table(pairs, "dunn")
@@ -193,6 +221,23 @@ with run.optional("The test between clusters"):
         f"Of {len(tests):,} tests, **{differ.mean():.0%} are significant** after Bonferroni's "
         f"correction, with a median epsilon squared of {tests['epsilon_squared'].median():.2f}.",
         share=True,
+    )
+
+# %% [markdown]
+# The paper's Table 4 names baseline age, two tests of speed (DIGITSCOR and TRABSCOR) and fusiform
+# volume; and, within early MCI, age, MMSE and entorhinal volume. We test those that this cohort
+# has, on every visit as the paper does, and then on one visit for each person.
+
+# %%
+with run.optional("The test of the paper's named variables"):
+    run.table(
+        islands.named_variables(rows, clusters.labels["t-SNE"]),
+        "named_variables",
+        "Kruskal-Wallis tests between the t-SNE clusters, with Bonferroni's correction. The effect "
+        "is epsilon squared on one visit each: the share of the ranks' variance between clusters. "
+        "Counting people does not cure the circularity.",
+        share=True,
+        decimals=3,
     )
 
 # %% [markdown] report="Classification, as published"
@@ -208,7 +253,8 @@ published, accuracy = records.paper_scores(rows, guesses), records.accuracy(rows
 run.result("tsne_accuracy_as_published", accuracy, "Accuracy on t-SNE, with visits held out")
 for name in ("precision", "F1"):
     value = published.set_index("map")[name]["t-SNE"]
-    run.result(f"tsne_{name.lower()}_as_published", Estimate.point(value, accuracy.people))
+    estimate = Estimate.point(value, accuracy.people)
+    run.result(f"tsne_{name.lower()}_as_published", estimate, f"Its {name}")
 run.table(
     published,
     "svm_as_published",
@@ -243,7 +289,7 @@ run.say(
     guessing=guessing,
     verdict="The excess is recognition of the person."
     if leak.low > guessing
-    else "So this map shows no such leak.",
+    else "It is not clearly above guessing, so there is no sign of that leak on this map.",
     share=True,
 )
 
@@ -330,6 +376,25 @@ run.figure(
     share=True,
 )
 
+# %% [markdown]
+# The paper has a second, *finer* target. It starts from the five groups in which ADNI enrols
+# people, so that early and late MCI differ, as do the unimpaired with and without memory concerns.
+
+# %%
+with run.optional("The finer target"):
+    by_visit = finer_transitions.as_published(rows, maps["t-SNE"])
+    by_person, n_finer = finer_transitions.sound(split, frozen["t-SNE"], new)
+    run.result("tsne_finer_accuracy_as_published", by_visit, "Accuracy, finer target, by visit")
+    run.result("tsne_finer_balanced_accuracy", by_person, "Balanced accuracy, finer target")
+    run.say(
+        "For the finer transitions, t-SNE's accuracy as published is {by_visit}. In new people its "
+        "balanced accuracy is **{by_person}**, where guessing gives {guessing:.2f}.",
+        by_visit=by_visit,
+        by_person=by_person,
+        guessing=1 / n_finer,
+        share=True,
+    )
+
 # %% [markdown] report="Without the tests that define the diagnosis"
 # ## Without the tests that define the diagnosis
 #
@@ -387,8 +452,8 @@ with run.optional("The search for subgroups"):
     run.table(
         search.summary,
         "subgroup_search",
-        "The best division of people at their first visit with {stage}. With thousands of people, "
-        "the search tends to cut a true subgroup into several.",
+        "The best division of people at their first visit with {stage}. A small cohort can hide "
+        "subgroups, and with thousands of people the search tends to cut a true one into several.",
         stage=stage,
         share=True,
     )
@@ -412,7 +477,8 @@ with run.optional("The search for subgroups"):
         )
     if (truth := subtypes.agreement_with_truth(record, search)) is not None:
         run.say(
-            f"Their adjusted Rand index with the planted patterns is **{truth:z.2f}**.", share=True
+            f"The search's adjusted Rand index with the planted patterns is **{truth:z.2f}**.",
+            share=True,
         )
     with run.optional("The test on later decline"):
         rates, test, pairs = subtypes.later_decline(record, search, later_score)
@@ -422,7 +488,7 @@ with run.optional("The search for subgroups"):
             "Later change in {score}, with 95% intervals; p = {p:.2g} between the groups. {claim}",
             score=later_score,
             p=test["p"],
-            claim="" if search.groups.found else "The search did not pass, so none is claimed.",
+            claim="" if search.groups.found else "These groups did not pass the search.",
             share=True,
         )
         run.table(pairs, "later_decline_pairs")

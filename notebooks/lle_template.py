@@ -116,10 +116,14 @@ for word, name in (("strongest", icc.idxmax()), ("weakest", icc.idxmin())):
         share=True,
         name=name,
     )
+ranked = charts.regions(icc[kept], title="Intraclass correlation", limit=float(icc.max()))
+on_brain = (
+    " Each region of the brain shows the mean of its kept features, grey regions have none, and "
+    "the left hemisphere is on top."
+)
 run.figure(
-    charts.regions(icc[kept], title="Intraclass correlation", limit=float(icc.max())),
-    "The kept features with the highest ICC. Where a brain is drawn, each region shows the mean of "
-    "its kept features, grey regions have none, and the left hemisphere is on top.",
+    ranked,
+    "The kept features with the highest ICC." + (on_brain if hasattr(ranked, "hconcat") else ""),
     alt="The kept features, ranked by intraclass correlation.",
     share=True,
 )
@@ -146,8 +150,8 @@ run.did(
 groups = first[["subject", "group"]]
 run.figure(
     charts.panels(charts.stacked(layouts, groups, "method"), "method", "group"),
-    "The same first scans under LLE and under PCA. Beyond 2,000 people, a sample makes the LLE "
-    "map.",
+    "The same first scans under LLE and under PCA."
+    + (" A sample of 2,000 people makes the LLE map." if len(first) > 2000 else ""),
     alt="Two maps side by side, each coloured by whether the person is a control or a patient.",
     share=charts.density(charts.points(fitted.embedding_, groups), "group"),
 )
@@ -176,10 +180,11 @@ panels, shapes = template.question_shape(data, screened, fitted)
 dimensions = template.count_dimensions(screened.X, lle)
 run.record(shapes | dimensions)
 run.say(
-    "A parabola explains {bend_lle.value:.0%} of the variance in height on the LLE map, "
-    "{bend_pca.value:.0%} on the PCA map, and **{bend_one_gradient.value:.0%}** on the LLE map of "
-    "a straight line.",
+    "A parabola explains **{bend_lle.value:.0%}** of the variance in height on the LLE map, "
+    "{bend_pca.value:.0%} on the PCA map, and {bend_one_gradient.value:.0%} on the LLE map of a "
+    "straight line. {verdict}",
     **shapes,
+    verdict=template.judge_shape(shapes),
     share=True,
 )
 if "procrustes_visit2" in shapes:
@@ -199,9 +204,10 @@ run.say(
 # %% tags=["plot"]
 run.figure(
     charts.panels(panels, "panel", "group"),
-    "LLE fitted afresh to each visit, and to artificial data with one plain gradient. Colour is "
+    "LLE fitted afresh to {visits}, and to artificial data with one plain gradient. Colour is "
     "the group at the first visit.",
-    alt="LLE maps of each visit and of a noisy straight line, for comparing their shapes.",
+    alt="LLE maps of {visits} and of a noisy straight line, for comparing their shapes.",
+    visits="each visit" if "procrustes_visit2" in shapes else "the first visit",
     share=charts.density(panels, panel="panel"),
 )
 
@@ -268,8 +274,9 @@ with run.optional("The paper's test on later visits"):
         "**As published,** the accuracies are {accuracy_full.value:.0%} and "
         "{accuracy_lle.value:.0%}. For LLE against PCA, DeLong's test gives p = {by_person:.2g} "
         "when it counts people, and {by_visit:.2g} when it counts visits as the paper does. On "
-        "these visits, having trained on the same people changes the full features' AUC by "
-        "{optimism:+z.3f}.",
+        "these visits, having trained on the same people {effect} the full features' AUC: the "
+        "difference is {optimism:+z.3f}.",
+        effect=optimism.side("raises", "lowers", "makes no clear change to"),
         **found["As published"],
         by_person=by_person,
         by_visit=by_visit,
@@ -286,13 +293,14 @@ run.figure(
     charts.roc(curves, by="model", panel="protocol" if len(tests) > 1 else None),
     "ROC curves for telling people with {reached} from the unimpaired. The three curves that "
     "include the full features may hide one another.",
-    alt="ROC curves for five sets of inputs, and for hippocampal volume where it was measured.",
+    alt=f"ROC curves for: {', '.join(curves['model'].unique())}.",
     share=True,
 )
 run.figure(
     charts.intervals(scores, by="protocol"),
-    "AUCs with 95% intervals from resampling people. The baseline needs no model.",
-    alt="Each model's AUC and interval, under each protocol.",
+    "AUCs with 95% intervals from resampling people."
+    + (" The baseline needs no model." if "auc_hippocampus" in found["Sound"] else ""),
+    alt=f"Each model's AUC and interval: {' and '.join(tests).lower()}.",
     share=True,
 )
 
@@ -341,12 +349,16 @@ run.table(placed, "positions")
 run.record({"r_two_probabilities": alike, "share_blended_impossible": impossible})
 run.say("The two probabilities correlate at r = {r}.", r=alike, share=True)
 run.say(
-    "Weights can be negative, so {part.value:.0%} of blends fall outside 0 to 1.",
+    "Weights can be negative, so {part.value:.1%} of blends fall outside 0 to 1."
+    if impossible.value
+    else "Weights can be negative, yet no blend falls outside 0 to 1.",
     part=impossible,
     share=True,
 )
 run.say(
-    "{part.value:.1%} of scans are unlike any in the template, and are flagged.",
+    "{part.value:.1%} of scans are unlike any in the template, and are flagged."
+    if remote.value
+    else "Every scan resembles some in the template, so none is flagged.",
     part=remote,
     share=True,
 )
@@ -382,7 +394,7 @@ if examples["Anyone"]:
     )
 
 # %% [markdown]
-# Examples cannot show that converters move faster; that takes everyone. A *mixed model* gives each
+# Examples cannot show if converters move faster; that takes everyone. A *mixed model* gives each
 # person their own start and slope, and asks whether the slopes differ between the groups.
 
 # %%

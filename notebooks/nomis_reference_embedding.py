@@ -32,7 +32,7 @@ min_age = "auto"  # Scans at a younger age are left out (auto | 0 to 120).
 n_neighbors = 20  # How many neighbours define a scan's surroundings (2 to 200).
 optimizer = "fast"  # UMAP's current layout, or the slower one that the paper used (fast | paper).
 sweep_step = 1  # The sweep of n_neighbors goes from 2 to 100 in steps of this (1 to 49).
-n_clusters = 4  # Clusters in the figures and the saved map; validation tries 3 to 8 (2 to 12).
+n_clusters = 4  # Clusters in the figures and the saved map; validation tries 3 to 6 (2 to 12).
 n_repeats = 10  # Repeats of ten-fold cross-validation (1 to 100).
 random_state = 0  # The seed for maps and splits (0 to 1000000).
 
@@ -48,6 +48,7 @@ from morpho_utils.evaluation import (
     correlation,
     estimates_table,
     mean_moves,
+    path_checks,
 )
 from morpho_utils.methods import PathAtlas, SameSizeKMeans, UMAPMap, VisitMap
 from morpho_utils.publish import Run
@@ -80,11 +81,23 @@ people = paths.choose_people(
     random_state=random_state,
 )
 run.words, run.design = people.words, [people.chosen.design]
-run.table(
-    people.chosen.flow, "participant_flow", "People and visits left after each rule.", share=True
-)
+run.table(people.flow, "participant_flow", "People and visits left after each rule.", share=True)
 run.say(f"{people.story} The map uses {len(regions)} regions.", share=True)
 run.did("This follows Lamontagne-Caron et al. (2023, doi:10.1038/s41598-023-43063-4).")
+
+# %% [markdown]
+# Keeping one scan a year is called *binning*. The paper checks it by the time between scans, which
+# should then be close to a year. Unlike the paper's steps, ours may span a missed year.
+
+# %%
+if people.chosen.longitudinal:
+    run.table(
+        path_checks.summarise_steps(people.time_steps()),
+        "binning",
+        "Years between successive scans of the people analysed. After binning, the paper has a "
+        "median of 1.01, a mean of 1.00 and an SD of 0.14 in ADNI.",
+        share=True,
+    )
 
 # %% [markdown] report="Normative scores"
 # ## Remove the scanner, keep the age, and draw the map
@@ -97,7 +110,8 @@ run.did("This follows Lamontagne-Caron et al. (2023, doi:10.1038/s41598-023-4306
 #
 # UMAP then links each scan to its most similar scans, and arranges points so that linked scans sit
 # close. The picture is turned so that its longest direction is horizontal, and flipped so that age
-# rises to the right. That flip is the map's only use of age.
+# rises to the right. That flip is the map's only use of age. Up and down are arbitrary too, so the
+# map is mirrored if need be, to put thick visual cortex at the top as the paper has it.
 
 # %%
 umap = UMAPMap(n_neighbors=n_neighbors, optimizer=optimizer, random_state=random_state)
@@ -132,6 +146,14 @@ loadings, named_regions = paths.read_axes(fitted, healthy)
 run.result("r_age_axis0", r_age, "Correlation of axis 0 with age, in the reference")
 run.record(named_regions)
 run.table(loadings.reset_index(names="feature"), "regional_correlations", share=True)
+if named_regions:
+    run.table(
+        paths.named_regions_table(named_regions),
+        "named_regions",
+        "The regions that the paper names, with hemispheres averaged, and 95% intervals.",
+        share=True,
+        data=in_reference,
+    )
 run.say(
     "Axis 0 correlates with age at r = {r}. The paper reports 0.65 in NOMIS.", r=r_age, share=True
 )
@@ -230,6 +252,13 @@ run.record(counted.end_clusters())
 
 # %% tags=["plot"]
 run.figure(
+    charts.over(healthy, counted.scans, "outcome"),
+    "The cohort's scans over the pale reference map, as in the paper's Fig. 5b. Colour says "
+    "whether the person has {outcome}.",
+    alt="The cohort's scans, coloured by outcome, over a grey cloud of healthy people.",
+    share=charts.density(counted.scans, "outcome"),
+)
+run.figure(
     charts.scatter(counted.scans, "cluster"),
     f"The cohort's scans in {n_clusters} clusters of equal size, numbered from left to right.",
     alt="The map divided into coloured areas, one for each cluster.",
@@ -286,17 +315,38 @@ run.table(
     usage.rename(columns=lambda name: name.replace("_", " ")).reset_index(),
     "paths_in_use",
     "How many paths are possible, the share that anyone took, and how many people have that many "
-    "scans. Someone with fewer scans is scored on the shorter path that they have.",
+    "scans. Someone with fewer scans is scored on the shorter path that they have."
+    if people.chosen.longitudinal
+    else "With one scan each, a path is a single cluster. These are the clusters in use.",
     share=True,
 )
 
 # %% tags=["plot"]
+share_of = f"Share of {people.words['cases']}"
 run.figure(
-    charts.atlas(atlas),
-    "The most-used paths, with 95% intervals and the counts behind them.",
-    alt="The share of converters on each path, with its interval.",
-    share=charts.atlas(atlas, opening=1),
+    charts.atlas(atlas, title=share_of),
+    "The most-used {path}s, with 95% intervals and the counts behind them.",
+    alt="The share of {cases} for each {path}, with its interval.",
+    share=charts.atlas(atlas, opening=1, title=share_of),
 )
+
+# %% [markdown]
+# A *monotone* path never steps to the left. The paper reads those as ageing and disease, and the
+# rest as noise. If the drift is real, more people only move right than only move left.
+
+# %%
+if people.chosen.longitudinal:
+    monotone = path_checks.monotone_paths(atlas)
+    run.result("share_monotone_paths", Estimate.point(monotone.mean(), usage["people"].max()))
+    run.table(
+        path_checks.risk_by_direction(counted.scans).rename(columns={"value": "converters"}),
+        "path_directions",
+        "The share of converters by how a person's last three scans run, with 95% intervals. The "
+        "last row overlaps the others. Of the paths in use, {part:.0%} are monotone; the paper has "
+        "30 of 56 in ADNI.",
+        part=monotone.mean(),
+        share=True,
+    )
 
 # %% [markdown] report="Cross-validation"
 # ## As published: choose on the validation set, and test once
@@ -304,26 +354,34 @@ run.figure(
 # How many clusters, and how long a path? In each of ten folds, repeated, both clusters and atlas
 # are learnt from nine tenths of the validation set and scored on the rest. The score is the *AUC*:
 # the chance that a converter gets a higher risk than a stable person. The rule is fixed beforehand:
-# the highest mean AUC, then fewer clusters, then the shorter path.
+# the highest mean AUC, then fewer clusters, then the shorter path. Like the paper, we choose among
+# 3 to 6 clusters.
+#
+# The protocol is the paper's, and the map departs from it twice: it uses UMAP's current optimiser
+# unless `optimizer` is `paper`, and it places each scan on its own. `adni_space_embedding` measures
+# what those two choices change.
 
 # %%
 trial = paths.choose_and_test(scans, people.lengths, n_repeats=n_repeats, random_state=random_state)
 run.result("test_auc", trial.test_auc, "AUC of the chosen atlas on the test set, as published")
 run.table(trial.aucs, "cross_validation", share=True)
+run.say(trial.choice, share=True)
 run.say(
-    f"The rule chose {trial.n_clusters} clusters and paths of length {trial.length}.", share=True
+    "As published, but with our placement, the test AUC is {auc}. The paper reports 0.72 in ADNI."
+    + people.caveat,
+    auc=trial.test_auc,
+    share=True,
 )
-run.say("The test AUC is {auc}. The paper reports 0.72 in ADNI.", auc=trial.test_auc, share=True)
 run.did(
     "For {n} people, same-size k-means and a path atlas were chosen by repeated ten-fold "
-    "cross-validation, to tell who had {reached} at their last diagnosis, and tested on a tenth."
+    "cross-validation, to tell who had {outcome}, and tested on a tenth."
 )
 
 # %% tags=["plot"]
 run.figure(
     charts.roc(trial.curves, by="length", panel="n_clusters"),
     "Mean ROC curves over the folds, for each number of clusters and each path length.",
-    alt="Panels of ROC curves, one for each number of clusters, with a curve for each length.",
+    alt="Panels of ROC curves, one for each number of clusters.",
     share=True,
 )
 run.figure(
@@ -371,7 +429,9 @@ run.say(
 )
 run.say(
     "**This is no forecast.** It has no horizon, and a last scan may be from the very visit whose "
-    "diagnosis it is scored on. `does_it_predict` stops each path before that.",
+    "diagnosis it is scored on. `does_it_predict` stops each path before that."
+    if people.chosen.followed
+    else "**This is no forecast.** Each person is scored on the diagnosis that they already had.",
     share=True,
 )
 run.did("Nested five-fold cross-validation scored all but the space set. " + wording.INTERVALS)
@@ -379,7 +439,7 @@ run.did("Nested five-fold cross-validation scored all but the space set. " + wor
 # %% tags=["plot"]
 run.figure(
     charts.intervals(scores, by="protocol"),
-    "AUC for telling who has {reached} at their last diagnosis, with 95% intervals.",
+    "AUC for telling who has {outcome}, with 95% intervals.",
     alt="Six AUCs with intervals: the test set, nested cross-validation and four baselines.",
     share=True,
 )

@@ -12,6 +12,7 @@ from morpho_utils.charts.basic import (
 )
 from morpho_utils.charts.brain import regions
 from morpho_utils.charts.cohort import gaps, timeline
+from morpho_utils.charts.examples import cluster_maps, example_paths
 from morpho_utils.charts.forecast import calibration, ladder, risk_surface, settings, survival
 from morpho_utils.charts.linked import gallery
 from morpho_utils.charts.maps import (
@@ -35,7 +36,9 @@ __all__ = [
     "atlas",
     "bars",
     "calibration",
+    "cluster_maps",
     "density",
+    "example_paths",
     "gallery",
     "gaps",
     "heatmap",

@@ -13,7 +13,7 @@ from morpho_utils.methods.atlas import PathAtlas, last_scans, to_paths
 from morpho_utils.methods.clusters import SameSizeKMeans
 
 FALSE_POSITIVE_RATES = np.linspace(0, 1, 41)
-CLUSTER_COUNTS = tuple(range(3, 9))
+CLUSTER_COUNTS = (3, 4, 5, 6)  # the paper tried 7 and 8, and left them out of its choice
 
 
 class _People:
@@ -74,7 +74,7 @@ def _summarise(aucs: list[tuple[int, int, float]]) -> pd.DataFrame:
 def cross_validate(
     scans: pd.DataFrame, *, lengths: Sequence[int], n_repeats: int = 10, random_state: int = 0
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Run repeated ten-fold cross-validation over 3 to 8 clusters and each path length.
+    """Run repeated ten-fold cross-validation over 3 to 6 clusters and each path length.
 
     Parameters
     ----------

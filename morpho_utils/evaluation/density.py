@@ -1,13 +1,14 @@
 """DBSCAN over a grid of settings, scored as in van der Haar et al. 2023."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
-from sklearn.cluster import DBSCAN
 from sklearn.metrics import adjusted_rand_score, rand_score
 
 from morpho_utils.evaluation.fidelity import sample_rows
@@ -15,13 +16,32 @@ from morpho_utils.evaluation.fidelity import sample_rows
 SAMPLED_DISTANCES = 5_000_000
 
 
-def dbscan(points: np.ndarray, radius: float, min_samples: int) -> np.ndarray:
-    """Give DBSCAN's labels. Noise is -1."""
+def _labellings(
+    points: np.ndarray, radius: float, min_samples: Sequence[int]
+) -> Iterator[np.ndarray]:
+    """Give scikit-learn's DBSCAN labels for each `min_samples`, from one search for neighbours."""
     # Filled-in visits coincide, and would multiply the pairs: search each position once.
     position = pd.DataFrame(points).groupby(list(range(points.shape[1])), sort=False).ngroup()
     _, first, copies = np.unique(position, return_index=True, return_counts=True)
-    clusters = DBSCAN(radius, min_samples=min_samples).fit(points[first], sample_weight=copies)
-    return clusters.labels_[position]
+    n = len(first)
+    a, b = KDTree(points[first]).query_pairs(radius, output_type="ndarray").T
+    crowd = copies + np.bincount(a, copies[b], n) + np.bincount(b, copies[a], n)
+    for least in min_samples:
+        core = crowd >= least
+        core_a, core_b = core[a], core[b]
+        inner = core_a & core_b
+        links = sparse.coo_array((np.ones(inner.sum(), bool), (a[inner], b[inner])), (n, n))
+        labels = np.full(n, n)
+        labels[core] = pd.factorize(connected_components(links, directed=False)[1][core])[0]
+        # A border point joins the first cluster that reaches it.
+        for edge, inside, outside in ((core_a & ~core_b, a, b), (core_b & ~core_a, b, a)):
+            np.minimum.at(labels, outside[edge], labels[inside[edge]])
+        yield np.where(labels == n, -1, labels)[position]
+
+
+def dbscan(points: np.ndarray, radius: float, min_samples: int) -> np.ndarray:
+    """Give DBSCAN's labels. Noise is -1."""
+    return next(_labellings(points, radius, [min_samples]))
 
 
 def _silhouette(distances: np.ndarray, sample: np.ndarray, labels: np.ndarray) -> float:
@@ -40,14 +60,22 @@ def _silhouette(distances: np.ndarray, sample: np.ndarray, labels: np.ndarray) -
     return float(np.mean((sizes[own] > 1) * (between - within) / np.maximum(within, between)))
 
 
-def best_setting(grid: pd.DataFrame) -> pd.DataFrame:
-    """Pick the row of `dbscan_grid` with the highest Rand index, as a table of one row.
+def best_setting(grid: pd.DataFrame, *, fewest: int = 2, most: float = np.inf) -> pd.DataFrame:
+    """Pick the row of `dbscan_grid` with the best sum of silhouette and Rand index, as a table.
 
-    Where one class dominates, not clustering at all scores highest. So settings that give two
-    clusters or more, and leave under half of the rows as noise, come first.
+    Both scores can be won by not clustering, so settings that give two clusters or more, and leave
+    under half of the rows as noise, come first. Among those, the ones with `fewest` to `most`
+    clusters come first, or failing that the ones nearest to that range.
     """
-    clustered = (grid["n_clusters"] > 1) & (grid["noise"] < 0.5)
-    return grid.loc[[(grid["rand"] + clustered).idxmax()]]
+    n_clusters = grid["n_clusters"]
+    order = pd.DataFrame(
+        {
+            "unclustered": (n_clusters < 2) | (grid["noise"] >= 0.5),
+            "off": (n_clusters - n_clusters.clip(fewest, max(fewest, most))).abs(),
+            "loss": -(grid["silhouette"].fillna(-1) + grid["rand"]),
+        }
+    )
+    return grid.loc[order.sort_values(list(order)).index[:1]]
 
 
 def dbscan_grid(
@@ -93,6 +121,5 @@ def dbscan_grid(
             "adjusted_rand": adjusted_rand_score(truth, labels),
         }
         for crowd, radius in zip(n_neighbors, radii, strict=True)
-        for least in min_samples
-        for labels in [dbscan(points, radius, least)]
+        for least, labels in zip(min_samples, _labellings(points, radius, min_samples), strict=True)
     )

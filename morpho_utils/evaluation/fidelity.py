@@ -53,21 +53,23 @@ def feature_correlations(
     return pd.DataFrame({n: table.corrwith(pd.Series(embedding[:, i])) for i, n in enumerate("xy")})
 
 
+def columns_of(regions: Sequence[str], features: Sequence[str]) -> list[int]:
+    """Find the thickness of these regions, in either hemisphere, among the features."""
+    return [i for i, name in enumerate(features) if any(f"_{r}_thickness" in name for r in regions)]
+
+
 def region_correlations(
     X: np.ndarray, points: pd.DataFrame, features: Sequence[str]
 ) -> dict[str, Estimate]:
     """Correlate the regions that Lamontagne-Caron 2023 name with the axis that they name them for.
 
-    Hemispheres are averaged. Axis 1 has no natural direction, so it is turned to make each
-    correlation positive. `points` has `subject`, `x` and `y`, row for row with X.
+    Hemispheres are averaged. `points` has `subject`, `x` and `y`, row for row with X.
     """
     found = {}
     for number, (axis, regions) in enumerate(NAMED_REGIONS.items()):
         for region in regions.split():
-            if sides := [i for i, name in enumerate(features) if f"_{region}_thickness" in name]:
-                values, position = X[:, sides].mean(axis=1), points[axis].to_numpy()
-                sign = np.sign(values @ (position - position.mean())) if number else 1
-                r = correlation(values, sign * position, groups=points["subject"])
+            if sides := columns_of([region], features):
+                r = correlation(X[:, sides].mean(axis=1), points[axis], groups=points["subject"])
                 found[f"r_axis{number}_{region}"] = r
     return found
 

@@ -19,6 +19,7 @@ from morpho_utils.studies import paths, reference_map
 from morpho_utils.studies.paths import Counted, Participants
 
 N_NEIGHBORS = 16  # the paper's choice
+UPWARD = ("entorhinal",)  # this rises along the paper's axis 1
 
 
 def fit(
@@ -28,7 +29,7 @@ def fit(
     scans = people.scans
     space = scans[scans["role"] == "space"]
     space = first_visits(space) if one_scan_each else space
-    fitted = paths.fit_map(steps, space, controls=people.controls)
+    fitted = paths.oriented(paths.fit_map(steps, space, controls=people.controls), UPWARD)
     return fitted, paths.positions(fitted, scans, scans["subject"].to_numpy())
 
 
@@ -62,12 +63,26 @@ def most_followed(views: dict[str, pd.DataFrame]) -> pd.DataFrame:
     return stacked.assign(person=stacked["subject"].map(names))
 
 
+def eight_people(maps: dict[str, pd.DataFrame], *, random_state: int = 0) -> pd.DataFrame:
+    """Stack the validation set's places on each `map`, giving four of each outcome a letter.
+
+    They are drawn at random, from those with three visits or more while there are any.
+    """
+    stacked = pd.concat(s[s["role"] == "validation"].assign(map=name) for name, s in maps.items())
+    each = stacked.groupby("subject").agg(outcome=("outcome", "first"), rows=("x", "size"))
+    each = each.assign(short=each["rows"] < 3 * len(maps)).sample(frac=1, random_state=random_state)
+    chosen = each.sort_values(["outcome", "short"], kind="stable").groupby("outcome").head(4).index
+    return stacked.assign(
+        person=stacked["subject"].map(dict(zip(chosen, "ABCDEFGH", strict=False)))
+    )
+
+
 def regression_to_the_mean(counted: Counted) -> pd.DataFrame:
     """Give the mean move by starting cluster: as observed, and had nobody changed at all."""
     scans, noise = counted.scans, movement.scan_noise(counted.scans)[0]
     if noise is None:
         raise MorphoError(
-            "Measuring scan noise needs five rescans, or five people with three scans."
+            "Measuring noise needs five quick repeats, or five people with three visits."
         )
     still = movement.standing_still(scans[["subject", "x", "y"]], noise)
     still["cluster"] = counted.clusters.predict(still[["x", "y"]].to_numpy())

@@ -11,12 +11,13 @@ from sklearn.base import clone
 
 from morpho_utils.cache import cached
 from morpho_utils.compiled import compile_umap
+from morpho_utils.data.brain_features import brain_features
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.data.diagnoses import choose_stages, or_worse
-from morpho_utils.data.selection import healthy_controls, setting
+from morpho_utils.data.selection import healthy_controls, setting, usable
 from morpho_utils.data.trajectories import Trajectories, choose_trajectories
 from morpho_utils.errors import MorphoError
-from morpho_utils.evaluation import atlas_validation, fidelity, metrics
+from morpho_utils.evaluation import atlas_validation, fidelity, metrics, path_checks
 from morpho_utils.evaluation.metrics import Estimate
 from morpho_utils.evaluation.splits import three_way_split
 from morpho_utils.methods.atlas import PathAtlas, last_scans, to_paths
@@ -59,6 +60,17 @@ class Participants:
         return [1, 2, 3] if self.chosen.longitudinal else [1]
 
     @property
+    def noun(self) -> str:
+        """What one row is called: a scan if the features are the brain's, or else a visit."""
+        return "scan" if brain_features(self.features) else "visit"
+
+    @property
+    def flow(self) -> pd.DataFrame:
+        """The people and visits left after each rule, in the cohort's own words."""
+        flow = self.chosen.flow
+        return flow.assign(step=flow["step"].str.replace(r"\bscan\b", self.noun, regex=True))
+
+    @property
     def words(self) -> dict[str, Any]:
         """Values for the blanks of `story` and of other sentences."""
         converter, reached = self.chosen.converter, or_worse(self.cohort, self.end)
@@ -67,6 +79,10 @@ class Participants:
             "reached": reached,
             "n": len(converter),
             "ill": converter.sum(),
+            "scan": self.noun,
+            "cases": "converters" if self.chosen.followed else "patients",
+            "path": "path" if self.chosen.longitudinal else "cluster",
+            "outcome": f"{reached} at their last diagnosis" if self.chosen.followed else reached,
         }
 
     @property
@@ -74,12 +90,27 @@ class Participants:
         """Say who these people are, with blanks for `words`."""
         if not self.chosen.followed:
             return (
-                "{n} people have one scan each, so there are **no paths**: {ill} with {reached} "
+                "{n} people have one {scan} each, so there are **no paths**: {ill} with {reached} "
                 "are compared with controls in the same age range."
             )
         story = "{n} people start at {start}, and {ill} have {reached} by their last visit."
-        once = " Too few were scanned again, so each has a first scan and **no path**."
+        once = " Too few were measured again, so each has a first {scan} and **no path**."
         return story if self.chosen.longitudinal else story + once
+
+    @property
+    def caveat(self) -> str:
+        """Warn, where it is so, that the paper's AUC answers another question."""
+        if self.chosen.design == "paths from MCI" and self.noun == "scan":
+            return ""
+        return " That was another task: telling converters from stable MCI, by paths of scans."
+
+    def time_steps(self) -> pd.DataFrame:
+        """List the years between these people's visits, before and after keeping one a year."""
+        kept, every = self.chosen.scans, usable(self.cohort, self.features).visits
+        since = every["subject"].map(kept.groupby("subject")["years"].first())
+        return path_checks.time_steps(
+            {"Before binning": every[every["years"] >= since], "After binning": kept}
+        )
 
     def dealt_again(self, random_state: int) -> Self:
         """Give the same people new roles."""
@@ -122,6 +153,21 @@ def fit_map(steps: VisitMap, visits: pd.DataFrame, **others: pd.DataFrame) -> Vi
     return clone(steps).fit(visits, **others)
 
 
+def oriented(fitted: VisitMap, upward: Sequence[str]) -> VisitMap:
+    """Mirror a UMAP map, if need be, so that these regions' mean thickness rises along axis 1.
+
+    That axis has no direction of its own. The map itself is turned, once, so that its figures and
+    all its correlations agree. A map without these regions is left as it is.
+    """
+    columns = fidelity.columns_of(upward, fitted.norms.features)
+    if not columns or not isinstance(fitted.map_, UMAPMap):
+        return fitted
+    thickness, turned = fitted.rows_[:, columns].mean(axis=1), deepcopy(fitted)
+    if np.cov(thickness, turned.map_.embedding_[:, 1])[0, 1] < 0:
+        turned.map_.embedding_[:, 1] *= -1
+    return turned
+
+
 @cached
 def positions(fitted: VisitMap, scans: pd.DataFrame, known_as: np.ndarray) -> pd.DataFrame:
     """Place scans, giving a narrow table of who and when each is, with `x` and `y`."""
@@ -149,6 +195,12 @@ def read_axes(fitted: VisitMap, points: pd.DataFrame) -> tuple[pd.DataFrame, dic
         fidelity.feature_correlations(fitted.rows_, fitted.map_.embedding_, features),
         fidelity.region_correlations(fitted.rows_, points, features),
     )
+
+
+def named_regions_table(found: dict[str, Estimate]) -> pd.DataFrame:
+    """Lay out the estimates of `read_axes`, by axis and region."""
+    named = {key.replace("r_axis", "Axis ").replace("_", ", "): r for key, r in found.items()}
+    return metrics.estimates_table(named, name="axis and region").rename(columns={"value": "r"})
 
 
 class Counted(NamedTuple):
@@ -184,6 +236,12 @@ class Trial(NamedTuple):
     n_clusters: int
     length: int
     test_auc: Estimate
+
+    @property
+    def choice(self) -> str:
+        """Say which setting won."""
+        lengths = f" and paths of length {self.length}" if self.aucs["length"].max() > 1 else ""
+        return f"The rule chose {self.n_clusters} clusters{lengths}."
 
 
 @cached

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import train_test_split
 from sklearn.utils.validation import has_fit_parameter
 
@@ -17,10 +16,8 @@ from morpho_utils.cache import cached
 from morpho_utils.compiled import compile_umap
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.data.ledger import some
-from morpho_utils.errors import MorphoError
-from morpho_utils.evaluation import classification, density, fidelity
+from morpho_utils.evaluation import classification, fidelity
 from morpho_utils.evaluation.metrics import Estimate
-from morpho_utils.evaluation.rank_tests import dunn_table, kruskal_table
 from morpho_utils.evaluation.splits import person_folds
 from morpho_utils.methods.autoencoder import Autoencoder
 from morpho_utils.methods.kernel_svm import KernelSVM
@@ -163,38 +160,6 @@ def all_maps(methods: Mapping[str, Embedding], X: np.ndarray) -> Maps:
         viewers = {f"{name} of {code}": methods[name] for name in ("t-SNE", "UMAP")}
         maps |= {name: fitted.embedding_ for name, fitted in fit_maps(viewers, maps[code]).items()}
     return maps
-
-
-class Islands(NamedTuple):
-    """DBSCAN's `grid` and `best` setting for each map, and the `labels` on t-SNE's."""
-
-    grid: pd.DataFrame
-    best: pd.DataFrame
-    labels: np.ndarray
-    agreement_with_people: float
-
-
-@cached
-def find_islands(rows: Published, maps: Maps) -> Islands:
-    """Cluster each map over a grid of settings, and keep the one with the best Rand index."""
-    grids = [density.dbscan_grid(points, rows.y).assign(map=name) for name, points in maps.items()]
-    best = pd.concat(map(density.best_setting, grids)).set_index("map")
-    labels = density.dbscan(maps["t-SNE"], best["radius"]["t-SNE"], best["min_samples"]["t-SNE"])
-    agreement = adjusted_rand_score(rows.people[labels >= 0], labels[labels >= 0])
-    return Islands(pd.concat(grids), best, labels, agreement)
-
-
-@cached
-def compare_islands(rows: Published, labels: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Test every variable between the clusters of each category, then the strongest by pairs."""
-    category = rows.visits["fine_transition"].to_numpy()
-    tests = kruskal_table(rows.filled, labels, within=category)
-    if tests.empty:
-        raise MorphoError("No category has two clusters large enough to compare.")
-    top = tests.loc[tests["H"].idxmax()]
-    inside = (category == top["category"]) & (labels >= 0)
-    inside &= np.isin(labels, pd.Series(labels[inside]).value_counts().index[:5])
-    return tests, dunn_table(rows.filled[top["variable"]][inside], labels[inside])
 
 
 @cached

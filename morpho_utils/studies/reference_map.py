@@ -15,11 +15,13 @@ from morpho_utils.methods.visit_map import VisitMap
 from morpho_utils.studies import paths
 from morpho_utils.studies.paths import Participants
 
+UPWARD = ("pericalcarine", "cuneus", "lingual")  # these rise along the paper's axis 1
+
 
 def fit(reference: Cohort, steps: VisitMap) -> tuple[VisitMap, pd.DataFrame]:
     """Fit a map on the reference's healthy people. Returns it, and them with `x` and `y`."""
     healthy = healthy_controls(reference, steps.norms.features)
-    fitted = paths.fit_map(steps, healthy, controls=healthy)
+    fitted = paths.oriented(paths.fit_map(steps, healthy, controls=healthy), UPWARD)
     x, y = fitted.map_.embedding_.T[:2]
     return fitted, healthy.assign(x=x, y=y)
 

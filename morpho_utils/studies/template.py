@@ -223,6 +223,15 @@ def question_shape(
     return pd.concat(maps), found
 
 
+def judge_shape(shapes: dict[str, Estimate]) -> str:
+    """Read `question_shape`. A map counts as a V where a parabola explains over half its height."""
+    if shapes["bend_lle"].value <= 0.5:
+        return "So this map has no clear V."
+    if shapes["bend_one_gradient"].value > 0.5:
+        return "So this map has a V, but LLE also draws one where there is none."
+    return "So this map has a V, which LLE does not draw from a straight line."
+
+
 @cached
 def count_dimensions(X: np.ndarray, lle: LLEMap) -> dict[str, Estimate]:
     """Count the dimensions that hold 90% of the variance, overall and within neighbourhoods."""

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -36,3 +37,17 @@ def test_the_grid_scores_as_scikit_learn_does():
         assert row.adjusted_rand == pytest.approx(adjusted_rand_score(truth, labels))
         assert row.noise == pytest.approx(1 - kept.mean())
     assert grid.query("n_clusters < 2")["silhouette"].isna().all()
+
+
+def test_the_best_setting_has_the_wanted_number_of_clusters_or_the_nearest():
+    grid = pd.DataFrame(
+        {
+            "n_clusters": [900, 12, 9, 10, 3],
+            "noise": [0.1, 0.1, 0.1, 0.6, 0.0],
+            "silhouette": [0.9, 0.1, 0.4, 0.9, 0.5],
+            "rand": [0.7, 0.7, 0.6, 0.7, 0.6],
+        }
+    )
+    assert best_setting(grid)["n_clusters"].item() == 900
+    assert best_setting(grid, fewest=8, most=20)["n_clusters"].item() == 9
+    assert best_setting(grid, fewest=15, most=20)["n_clusters"].item() == 12
