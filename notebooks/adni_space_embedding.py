@@ -88,7 +88,7 @@ run.did(
 
 # %% [markdown]
 # One visit a year is kept, which the paper calls *binning*, so that the steps of different paths
-# can be compared. We check that they can. Unlike the paper's steps, ours may span a missed year.
+# can be compared. We check whether they can. Unlike the paper's steps, ours may span a missed year.
 
 # %%
 if people.chosen.longitudinal:
@@ -102,7 +102,8 @@ if people.chosen.longitudinal:
     )
     run.figure(
         charts.histogram(gaps, "step", by="visits", title="Years since the visit before"),
-        "The steps of the paths, before and after binning.",
+        "The steps of the paths. After binning, {yearly:.0%} of them round to one year.",
+        yearly=(gaps.query("visits == 'After binning'")["step"].round() <= 1).mean(),
         alt="Two overlapping histograms of the time between visits, before and after binning.",
         share=True,
     )

@@ -157,7 +157,8 @@ run.figure(
 #
 # The paper varies the radius and the minimum number of points, and judges by those two scores. It
 # gives no rule, and ends with ten clusters for eight transitions. So we take the best sum of the
-# two scores among the settings with a few clusters: from one for each transition, up to 20.
+# two scores among the settings with a few clusters: from one for each transition, up to 20. Our
+# count is therefore no check on the paper's.
 
 # %%
 clusters = islands.find(rows, flat)
@@ -171,7 +172,7 @@ for key, column, meaning in [
     run.result(f"tsne_{key}", estimate, f"{meaning} of DBSCAN's clusters on t-SNE")
 run.table(clusters.grid, "dbscan_grid", share=True)
 run.table(
-    clusters.best.drop(columns=["n_neighbors", "radius", "min_samples"]).reset_index(),
+    wording.plain_headers(clusters.best.loc[:, "n_clusters":].reset_index()),
     "dbscan_best",
     "As published: each map's chosen clusters. Noise is a share of visits. Where no setting gives "
     "a few clusters, the nearest is shown.",
@@ -186,9 +187,10 @@ run.say(
     share=True,
 )
 run.table(
-    islands.other_choices(rows, clusters, maps["t-SNE"]),
+    wording.plain_headers(islands.other_choices(rows, clusters, maps["t-SNE"])),
     "dbscan_choices",
-    "How much the choice matters on t-SNE. Agreement is the adjusted Rand index. A radius is in "
+    "How much the choice matters on t-SNE. The last columns give the clusters' adjusted Rand "
+    "index, without the noise, with the transition and with whose visit it is. A radius is in "
     "the units of one map, so the paper's 1.15, with three points, need not suit another.",
     share=True,
 )
@@ -234,10 +236,9 @@ with run.optional("The test of the paper's named variables"):
         islands.named_variables(rows, clusters.labels["t-SNE"]),
         "named_variables",
         "Kruskal-Wallis tests between the t-SNE clusters, with Bonferroni's correction. The effect "
-        "is epsilon squared on one visit each: the share of the ranks' variance between clusters. "
+        "is epsilon squared: the share of the ranks' variance that lies between clusters. "
         "Counting people does not cure the circularity.",
         share=True,
-        decimals=3,
     )
 
 # %% [markdown] report="Classification, as published"
@@ -263,9 +264,13 @@ run.table(
     share=True,
 )
 run.table(records.confusion(rows, guesses["t-SNE"]), "confusion_as_published")
+commonest = records.accuracy(rows, rows.commonest(rows.y))
+run.result("majority_accuracy", commonest, "Accuracy of always guessing the commonest transition")
 run.say(
-    "On the t-SNE map, accuracy is **{accuracy}**. The paper has 0.97 on ADNI.",
+    "On the t-SNE map, accuracy is **{accuracy}**, and always guessing the commonest transition "
+    "gives {commonest.value:.2f}. The paper has 0.97 on ADNI.",
     accuracy=accuracy,
+    commonest=commonest,
     share=True,
 )
 
@@ -434,7 +439,10 @@ run.figure(
 # %%
 quality = split.quality({name: one for name, one in frozen.items() if name in flat}, new)
 run.table(
-    quality, "map_quality", "The seven maps in held-out people, most trustworthy first.", share=True
+    wording.plain_headers(quality),
+    "map_quality",
+    "The seven maps in held-out people, most trustworthy first.",
+    share=True,
 )
 
 # %% [markdown] report="Subgroups"
@@ -450,7 +458,7 @@ run.table(
 with run.optional("The search for subgroups"):
     search = subtypes.search(record, stage, max_groups=n_clusters, random_state=random_state)
     run.table(
-        search.summary,
+        wording.plain_headers(search.summary),
         "subgroup_search",
         "The best division of people at their first visit with {stage}. A small cohort can hide "
         "subgroups, and with thousands of people the search tends to cut a true one into several.",

@@ -15,9 +15,9 @@ from morpho_utils.studies.records import Published, Split
 
 def as_published(rows: Published, points: np.ndarray) -> Estimate:
     """Estimate the accuracy of reading the finer transition from a map, with visits held out."""
-    finer = rows._replace(y=rows.visits["fine_transition"].to_numpy(dtype=str))
-    if len(set(finer.y)) == len(set(rows.y)):
+    if not rows.has_finer_groups:
         raise MorphoError("It needs groups at entry that are finer than the diagnosis, as EMCI is.")
+    finer = rows._replace(y=rows.visits["fine_transition"].to_numpy(dtype=str))
     return records.accuracy(finer, records.guess_held_out_visits(finer, points))
 
 

@@ -28,7 +28,6 @@ class Islands(NamedTuple):
     grid: pd.DataFrame
     best: pd.DataFrame
     labels: dict[str, np.ndarray]
-    agreement_with_people: float
 
 
 @cached
@@ -45,9 +44,7 @@ def find(rows: Published, maps: Maps) -> Islands:
     chosen = (density.best_setting(g, fewest=len(set(rows.y)), most=MOST_CLUSTERS) for g in grids)
     best = pd.concat(chosen).set_index("map")
     labels = {n: density.dbscan(maps[n], best["radius"][n], best["min_samples"][n]) for n in DRAWN}
-    kept = labels["t-SNE"] >= 0
-    agreement = adjusted_rand_score(rows.people[kept], labels["t-SNE"][kept])
-    return Islands(pd.concat(grids), best, labels, agreement)
+    return Islands(pd.concat(grids), best, labels)
 
 
 def on_maps(found: Islands, maps: Maps) -> pd.DataFrame:
@@ -68,18 +65,18 @@ def other_choices(rows: Published, found: Islands, points: np.ndarray) -> pd.Dat
         "The best scores, with any number": free[["radius", "min_samples"]],
         "The paper's own radius and minimum": PAPER_SETTING,
     }
-    return pd.DataFrame(
-        {
-            "setting": name,
-            "n_clusters": labels.max() + 1,
-            "noise": np.mean(labels < 0),
-            "agreement with transition": adjusted_rand_score(rows.y, labels),
-            "with finer transition": adjusted_rand_score(rows.visits["fine_transition"], labels),
-            "with person": adjusted_rand_score(rows.people, labels),
-        }
-        for name, setting in settings.items()
-        for labels in [density.dbscan(points, *setting)]
-    )
+    truths = {"transition": rows.y}
+    if rows.has_finer_groups:
+        truths["finer transition"] = rows.visits["fine_transition"].to_numpy()
+    table = []
+    for name, setting in settings.items():
+        labels = density.dbscan(points, *setting)
+        kept = labels >= 0
+        row = {"setting": name, "n_clusters": labels.max() + 1, "noise": 1 - kept.mean()}
+        for what, truth in (truths | {"person": rows.people}).items():
+            row[what] = adjusted_rand_score(truth[kept], labels[kept]) if kept.any() else np.nan
+        table.append(row)
+    return pd.DataFrame(table)
 
 
 @cached
@@ -98,8 +95,8 @@ def compare(rows: Published, labels: np.ndarray) -> tuple[pd.DataFrame, pd.DataF
 def named_variables(rows: Published, labels: np.ndarray) -> pd.DataFrame:
     """Test the baseline variables of the paper's Table 4 between clusters, where a cohort has them.
 
-    Each is tested on every visit, as published, and on each person's first clustered visit. Both
-    p-values are Bonferroni's, for as many tests as the cohort has baseline variables.
+    Each is tested on every visit, as published, and on each person's first clustered visit. `p`
+    is Bonferroni's, for as many tests as the cohort has baseline variables.
     """
     baseline = rows.filled.filter(regex="_bl$").rename(columns=lambda name: name[:-3])
     group = rows.visits["fine_transition"].str.partition(" → ")[0].to_numpy()
@@ -108,15 +105,12 @@ def named_variables(rows: Published, labels: np.ndarray) -> pd.DataFrame:
     for among, names in TABLE_4.items():
         inside = (labels >= 0) & ((group == among) | (among == "Everyone"))
         for name in baseline.columns.intersection(names):
-            visits, people = (
-                kruskal_table(baseline.loc[kept, [name]], labels[kept])
-                for kept in (inside, inside & once)
-            )
-            if len(visits) and len(people):
-                p = [min(test["p"][0] * baseline.shape[1], 1) for test in (visits, people)]
-                effect = people["epsilon_squared"][0]
-                found.append((among, name, visits["H"][0], *p, effect, people["rows"][0]))
+            for unit, kept in {"Visits": inside, "People": inside & once}.items():
+                kept = kept & baseline[name].notna().to_numpy()
+                for test in kruskal_table(baseline.loc[kept, [name]], labels[kept]).itertuples():
+                    p, people = min(test.p * baseline.shape[1], 1), len(set(rows.people[kept]))
+                    found.append((among, name, unit, test.H, p, test.epsilon_squared, people))
     if not found:
         raise MorphoError("None of the paper's variables was measured in two large clusters.")
-    columns = ["among", "at baseline", "H, visits", "p, visits", "p, people", "effect", "people"]
+    columns = ["among", "at baseline", "counting", "H", "p", "effect", "people"]
     return pd.DataFrame(found, columns=columns)

@@ -102,7 +102,7 @@ class Participants:
         """Warn, where it is so, that the paper's AUC answers another question."""
         if self.chosen.design == "paths from MCI" and self.noun == "scan":
             return ""
-        return " That was another task: telling converters from stable MCI, by paths of scans."
+        return " Its task was a different one: to tell who converts from MCI, by paths of scans."
 
     def time_steps(self) -> pd.DataFrame:
         """List the years between these people's visits, before and after keeping one a year."""

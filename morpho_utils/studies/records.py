@@ -89,6 +89,15 @@ class Published(NamedTuple):
     learn: np.ndarray
     held: np.ndarray
 
+    @property
+    def has_finer_groups(self) -> bool:
+        """Whether the groups at entry tell more transitions apart than the diagnosis does."""
+        return self.visits["fine_transition"].nunique() > len(set(self.y))
+
+    def commonest(self, y: np.ndarray) -> np.ndarray:
+        """Give every held-out visit the label that most training visits have."""
+        return np.full(len(self.held), pd.Series(y[self.learn]).mode()[0])
+
     def colourings(self) -> pd.DataFrame:
         """Give the things that a map of these rows can be coloured by."""
         blank = 10 * np.floor(10 * self.filled.isna().mean(axis="columns"))
@@ -206,7 +215,7 @@ def shuffled_control(
             guess = clone(machine).fit(points[seen], y[seen]).predict(points[unseen])
             score = classification.accuracy(y[unseen], guess, groups=rows.people[unseen])
             found[f"{kind} labels, {unit} held out"] = score
-    return found, pd.Series(shuffled).value_counts(normalize=True).max()
+    return found, float(np.mean(shuffled[rows.held] == rows.commonest(shuffled)))
 
 
 class Split(NamedTuple):

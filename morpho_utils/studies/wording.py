@@ -1,4 +1,6 @@
-"""Sentences for a methods section, read off the fitted steps, so that they say what was done."""
+"""Words for a report. Its methods are read off the fitted steps, so they say what was done."""
+
+import pandas as pd
 
 from morpho_utils.methods.ageing import AgeingAndDisease
 from morpho_utils.methods.neighbors import search_note
@@ -21,6 +23,13 @@ _TERMS = {
 
 def _adjusted_for(norms: NormativeScores) -> str:
     return ", ".join(dict.fromkeys(_TERMS.get(t, t.partition(": ")[0]) for t in norms.terms_))
+
+
+def plain_headers(table: pd.DataFrame) -> pd.DataFrame:
+    """Head a table in words. The number of clusters becomes text, since it counts no people."""
+    table = table.astype({name: str for name in table if name == "n_clusters"})
+    words = {"n_clusters": "clusters", "rand": "Rand index", "adjusted_rand": "adjusted"}
+    return table.rename(columns=lambda name: words.get(name, name.replace("_", " ")))
 
 
 def harmonisation(sites: SiteOffsets) -> str:

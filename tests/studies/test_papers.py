@@ -64,11 +64,11 @@ def twice_each(groups):
 
 def test_named_variables_are_tested_by_visit_and_by_person():
     rows, labels = twice_each(["LMCI"] * 40), np.repeat([0, 1], 20)
-    (row,) = islands.named_variables(rows, labels).to_dict("records")
+    visits, people = islands.named_variables(rows, labels).to_dict("records")
     age = rows.filled["age_bl"]
-    assert (row["among"], row["at baseline"], row["people"]) == ("Everyone", "age", 20)
-    assert row["H, visits"] == pytest.approx(kruskal(age[:20], age[20:]).statistic)
-    assert row["p, people"] == pytest.approx(2 * kruskal(age[:20:2], age[20::2]).pvalue)
+    assert (visits["among"], visits["at baseline"], visits["people"]) == ("Everyone", "age", 20)
+    assert visits["H"] == pytest.approx(kruskal(age[:20], age[20:]).statistic)
+    assert people["p"] == pytest.approx(2 * kruskal(age[:20:2], age[20::2]).pvalue)
 
 
 def test_a_cohort_without_finer_groups_has_no_finer_target():
