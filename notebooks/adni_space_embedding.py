@@ -337,7 +337,7 @@ run.did(
 # %% tags=["plot"]
 run.figure(
     charts.roc(trial.curves, by="length", panel="n_clusters"),
-    "Mean ROC curves over the folds, for each number of clusters and each path length.",
+    "Mean ROC curves over the folds, for each setting that was tried.",
     alt="Panels of ROC curves, one for each number of clusters.",
     share=True,
 )

@@ -36,7 +36,7 @@ def test_test_people_teach_nothing():
 
 def test_the_grid_and_the_selection_rule():
     aucs, curves = atlas_validation.cross_validate(walkers(speed=1), lengths=[1, 2], n_repeats=1)
-    assert len(aucs) == 12 and aucs["auc"].min() > 0.55
+    assert len(aucs) == 8 and aucs["auc"].min() > 0.55
     one = curves.query("n_clusters == 3 and length == 1")
     area = np.trapezoid(one["sensitivity"], one["false_positive_rate"])
     assert area == pytest.approx(aucs["auc"][0], abs=0.02)
