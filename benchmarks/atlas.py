@@ -111,7 +111,7 @@ def baseline(data: Data) -> dict:
     scans, aucs = data.scans.reset_index(drop=True), []
     outcome = scans.groupby("subject")["converter"].last()
     folds = RepeatedStratifiedKFold(n_splits=10, n_repeats=10, random_state=0)
-    for (train, held), n_clusters in product(folds.split(outcome, outcome), range(3, 9)):
+    for (train, held), n_clusters in product(folds.split(outcome, outcome), range(3, 7)):
         learning = scans["subject"].isin(outcome.index[train]).to_numpy()
         fitted, centres = _same_size(points[learning], n_clusters)
         labels = cdist(points, centres).argmin(axis=1)
