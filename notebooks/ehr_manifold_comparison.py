@@ -175,7 +175,8 @@ run.table(
     wording.plain_headers(clusters.best.loc[:, "n_clusters":].reset_index()),
     "dbscan_best",
     "As published: each map's chosen clusters. Noise is a share of visits. Where no setting gives "
-    "a few clusters, the nearest is shown.",
+    "a few clusters, the nearest is shown. The silhouette leaves noise out; the Rand indices "
+    "count it as one more cluster.",
     share=True,
 )
 run.say(

@@ -300,7 +300,7 @@ run.figure(
     charts.intervals(scores, by="protocol"),
     "AUCs with 95% intervals from resampling people."
     + (" The baseline needs no model." if "auc_hippocampus" in found["Sound"] else ""),
-    alt=f"Each model's AUC and interval: {' and '.join(tests).lower()}.",
+    alt="Each model's AUC, with its interval.",
     share=True,
 )
 
