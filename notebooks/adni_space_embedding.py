@@ -253,8 +253,9 @@ if people.chosen.longitudinal:
     run.table(
         path_checks.risk_by_direction(counted.scans).rename(columns={"value": "converters"}),
         "path_directions",
-        "The share of converters by how a person's last three visits run, with 95% intervals. The "
-        "last row overlaps the others. Of the paths in use, {part:.0%} are monotone.",
+        "The share of converters by how a person's last three visits run, with 95% intervals. "
+        "Anyone who leaves the rightmost cluster is in two rows. Of the paths in use, {part:.0%} "
+        "are monotone.",
         part=monotone.mean(),
         share=True,
     )

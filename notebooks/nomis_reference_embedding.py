@@ -341,9 +341,9 @@ if people.chosen.longitudinal:
     run.table(
         path_checks.risk_by_direction(counted.scans).rename(columns={"value": "converters"}),
         "path_directions",
-        "The share of converters by how a person's last three scans run, with 95% intervals. The "
-        "last row overlaps the others. Of the paths in use, {part:.0%} are monotone; the paper has "
-        "30 of 56 in ADNI.",
+        "The share of converters by how a person's last three scans run, with 95% intervals. "
+        "Anyone who leaves the rightmost cluster is in two rows. Of the paths in use, {part:.0%} "
+        "are monotone; the paper has 30 of 56 in ADNI.",
         part=monotone.mean(),
         share=True,
     )
