@@ -20,34 +20,27 @@ parts:
     chapters:
       - file: paths_to_risks
       - file: nomis_reference_embedding
-      - file: ageing_ants
-      - file: ageing_freesurfer
       - file: adni_space_embedding
-      - file: space_paquid
-      - file: space_oasis2
+      - file: case_ageing
   - caption: How far along is the disease?
     chapters:
       - file: lle_from_weights
       - file: lle_template
-      - file: template_oasis1
-      - file: template_oasis2
+      - file: case_template
   - caption: Are there subtypes?
     chapters:
       - file: finding_clusters
       - file: ehr_manifold_comparison
-      - file: records_paquid
+      - file: case_records
   - caption: How fast is a person changing?
     chapters:
       - file: change_within_a_person
       - file: progression_map
-      - file: progression_paquid
-      - file: progression_oasis2
   - caption: Who will fall ill?
     chapters:
       - file: leaving_and_dying
       - file: does_it_predict
-      - file: predict_paquid
-      - file: predict_oasis2
+      - file: case_forecast
   - caption: Will the result stand up?
     chapters:
       - file: linked_charts
@@ -74,3 +67,17 @@ parts:
       - file: code
       - file: glossary
       - file: credits
+  - caption: "Appendix: full reports on real data"
+    chapters:
+      - file: ageing_ants
+      - file: ageing_freesurfer
+      - file: space_paquid
+      - file: space_oasis2
+      - file: template_oasis1
+      - file: template_oasis2
+      - file: records_paquid
+      - file: progression_paquid
+      - file: progression_oasis2
+      - file: predict_paquid
+      - file: predict_deaths
+      - file: predict_oasis2

@@ -1,71 +1,98 @@
-# The papers' quantitative claims, and where to find our own figure for each.
+# The papers' claims, and where to find our own figure for each.
 #
-# result     the name in a run's results.json; without one, no run measures the claim
-# open       the page that measures it on open data; without one, it needs ADNI
-# notebook   the notebook that measures it on a reader's own cohort
-# margin     a stricter margin than the rule's, for a value too small for it to fail
-# at_most    the published value is an upper bound
-# needs      what a reader's run must have done for its figure to be comparable
-# expect     for a claim of direction: "positive" (interval above 0) or "none" (interval holds 0)
-Lamontagne-Caron 2023, the reference map:
-  notebook: nomis_reference_embedding
-  claims:
-    - {claim: Axis 0 correlates with age, published: 0.65, result: r_age_axis0, open: [ageing_ants, ageing_freesurfer]}
-    - {claim: Axis 0 and superior frontal thickness, published: -0.88, result: r_axis0_superiorfrontal, open: [ageing_ants, ageing_freesurfer]}
-    - {claim: Axis 0 and supramarginal, published: -0.85, result: r_axis0_supramarginal, open: [ageing_ants, ageing_freesurfer]}
-    - {claim: Axis 0 and inferior parietal, published: -0.83, result: r_axis0_inferiorparietal, open: [ageing_ants, ageing_freesurfer]}
-    - {claim: Axis 0 and rostral middle frontal, published: -0.83, result: r_axis0_rostralmiddlefrontal, open: [ageing_ants, ageing_freesurfer]}
-    - {claim: Axis 0 and caudal middle frontal, published: -0.82, result: r_axis0_caudalmiddlefrontal, open: [ageing_ants, ageing_freesurfer]}
-    - {claim: Axis 0 and superior temporal, published: -0.81, result: r_axis0_superiortemporal, open: [ageing_ants, ageing_freesurfer]}
-    - {claim: Axis 1 and pericalcarine, published: 0.55, result: r_axis1_pericalcarine, open: [ageing_ants, ageing_freesurfer]}
-    - {claim: Axis 1 and cuneus, published: 0.48, result: r_axis1_cuneus, open: [ageing_ants, ageing_freesurfer]}
-    - {claim: Axis 1 and lingual, published: 0.47, result: r_axis1_lingual, open: [ageing_ants, ageing_freesurfer]}
-    - {claim: "Variance of a 3-D map on axis 0", published: 0.959, result: variance_axis0, open: [ageing_ants, ageing_freesurfer]}
-    - {claim: "Variance of a 3-D map on axis 1", published: 0.029, margin: 0.01, result: variance_axis1, open: [ageing_ants, ageing_freesurfer]}
-    - {claim: "Variance of a 3-D map on axis 2", published: 0.012, margin: 0.01, result: variance_axis2, open: [ageing_ants, ageing_freesurfer]}
-    - {claim: "Range of r with age from 5 to 100 neighbours is slight", published: 0, result: r_age_range_over_sweep, open: [ageing_ants, ageing_freesurfer]}
-    - {claim: AUC for MCI converters against stable MCI, published: 0.72, result: cv_auc, needs: [paths from MCI]}
-    - {claim: Converters in the first cluster (at most), published: 0.18, at_most: true, result: risk_first_cluster, needs: [paths from MCI]}
-    - {claim: Converters in the last cluster, published: 0.62, result: risk_last_cluster, needs: [paths from MCI]}
+# notebook   the notebook that measures a paper's claims on a reader's own cohort
+# main       one of the claims that the paper rests on
+# result     the name in a run's results.json
+# target     the published value, or the name of a result that must be beaten
+# published  what the paper says, where that is no number; the target is then ours
+# rule       which values agree: "at least" the target, "at most" the target, or "near" it
+# margin     the slack around the target, if not 0.05
+# control    a result without signal; if it agrees too, the claim cannot hold
+# open       the pages that ask the same question of open data
+# other      the pages that give the same result for a different task, and how it differs
+# needs      what a reader's run must have done for its task to be the same
+cohorts:
+  ageing_ants: IXI and OASIS-1 (ANTs)
+  ageing_freesurfer: IXI (FreeSurfer)
+  space_oasis2: OASIS-2
+  space_paquid: PAQUID
+  template_oasis1: OASIS-1
+  template_oasis2: OASIS-2
+  records_paquid: PAQUID
 
-Lamontagne-Caron 2023, the cohort's own map:
-  notebook: adni_space_embedding
-  claims:
-    - {claim: Converters move further along axis 0, expect: positive, result: converter_extra_speed, open: [space_oasis2, space_paquid]}
-    - {claim: AUC for MCI converters against stable MCI, published: 0.80, result: cv_auc, needs: [paths from MCI]}
-    - {claim: That AUC exceeds the reference map's, published: 0.08, result: auc_difference, needs: [paths from MCI, reference]}
-    - {claim: Axis 0 correlates with age, published: 0.4, result: r_age_axis0}
-    - {claim: Axis 1 correlates with age, published: 0.003, result: r_age_axis1}
-    - {claim: Axis 0 and supramarginal thickness, published: -0.81, result: r_axis0_supramarginal}
-    - {claim: Axis 0 and superior temporal, published: -0.76, result: r_axis0_superiortemporal}
-    - {claim: Axis 0 and superior frontal, published: -0.75, result: r_axis0_superiorfrontal}
-    - {claim: Axis 0 and middle temporal, published: -0.74, result: r_axis0_middletemporal}
-    - {claim: Axis 1 and entorhinal, published: 0.54, result: r_axis1_entorhinal}
-    - {claim: Converters in the first cluster (at most), published: 0.17, at_most: true, result: risk_first_cluster, needs: [paths from MCI]}
-    - {claim: Converters in the last cluster, published: 0.68, result: risk_last_cluster, needs: [paths from MCI]}
+papers:
+  Lamontagne-Caron 2023, the reference map:
+    notebook: nomis_reference_embedding
+    claims:
+      - {claim: The map's first axis follows age, main: true, result: r_age_axis0, rule: at least, target: 0.65, open: &ageing [ageing_ants, ageing_freesurfer]}
+      - {claim: Axis 0 and superior frontal thickness, result: r_axis0_superiorfrontal, rule: at most, target: -0.88, open: *ageing}
+      - {claim: Axis 0 and supramarginal, result: r_axis0_supramarginal, rule: at most, target: -0.85, open: *ageing}
+      - {claim: Axis 0 and inferior parietal, result: r_axis0_inferiorparietal, rule: at most, target: -0.83, open: *ageing}
+      - {claim: Axis 0 and rostral middle frontal, result: r_axis0_rostralmiddlefrontal, rule: at most, target: -0.83, open: *ageing}
+      - {claim: Axis 0 and caudal middle frontal, result: r_axis0_caudalmiddlefrontal, rule: at most, target: -0.82, open: *ageing}
+      - {claim: Axis 0 and superior temporal, result: r_axis0_superiortemporal, rule: at most, target: -0.81, open: *ageing}
+      - {claim: Its second axis follows pericalcarine thickness, main: true, result: r_axis1_pericalcarine, rule: at least, target: 0.55, open: *ageing}
+      - {claim: Axis 1 and cuneus, result: r_axis1_cuneus, rule: at least, target: 0.48, open: *ageing}
+      - {claim: Axis 1 and lingual, result: r_axis1_lingual, rule: at least, target: 0.47, open: *ageing}
+      - {claim: Variance of a 3-D map on axis 0, result: variance_axis0, rule: near, target: 0.959, open: *ageing}
+      - {claim: Variance of a 3-D map on axis 1, result: variance_axis1, rule: near, target: 0.029, margin: 0.01, open: *ageing}
+      - {claim: Variance of a 3-D map on axis 2, result: variance_axis2, rule: near, target: 0.012, margin: 0.01, open: *ageing}
+      - {claim: Range of r with age from 5 to 100 neighbours, published: slight, result: r_age_range_over_sweep, rule: at most, target: 0, open: *ageing}
+      - claim: The AUC of paths, for MCI converters against stable MCI
+        main: true
+        result: cv_auc
+        rule: at least
+        target: 0.72
+        needs: &mci [paths from MCI]
+        other: &once {ageing_ants: "OASIS-1's patients against controls, one scan each", ageing_freesurfer: "OASIS-1's patients against controls, one scan each"}
+      - {claim: Converters in the first cluster, result: risk_first_cluster, rule: at most, target: 0.18, needs: *mci, other: *once}
+      - {claim: Converters in the last cluster, result: risk_last_cluster, rule: at least, target: 0.62, needs: *mci, other: *once}
 
-Seo 2019:
-  notebook: lle_template
-  claims:
-    - {claim: Accuracy with the full features, published: 0.92, result: accuracy_full, open: [template_oasis1]}
-    - {claim: Accuracy with two LLE features, published: 0.83, result: accuracy_lle, open: [template_oasis1]}
-    - {claim: LLE and PCA have the same AUC (p = 0.27), expect: none, result: auc_lle_minus_pca, open: [template_oasis1]}
-    - {claim: The full features beat LLE's two, expect: positive, result: auc_full_minus_lle, open: [template_oasis1]}
-    - {claim: LLE adds nothing to the full features, expect: none, result: auc_lle_full_minus_full, open: [template_oasis1]}
-    - {claim: LLE + full beats PCA + full, expect: positive, result: auc_lle_full_minus_pca_full, open: [template_oasis1]}
-    - {claim: Its features pass screening, published: 1, result: share_paper_features_kept, open: [template_oasis1]}
-    - {claim: PCA dimensions for 90% of the variance, published: 21, result: dimensions_pca, open: [template_oasis1]}
-    - {claim: LLE dimensions for 90% of the variance, published: 9, result: dimensions_lle, open: [template_oasis1]}
-    - {claim: Converters move towards the disease side, expect: positive, result: rate_difference, open: [template_oasis2]}
-    - {claim: Share of features that pass screening (59 of 346), published: 0.17, result: share_features_kept}
+  Lamontagne-Caron 2023, the cohort's own map:
+    notebook: adni_space_embedding
+    claims:
+      - {claim: Converters move further along the first axis, main: true, published: further, result: converter_extra_speed, rule: at least, target: 0, margin: 0, open: [space_oasis2, space_paquid]}
+      - claim: The AUC of paths, for MCI converters against stable MCI
+        main: true
+        result: cv_auc
+        rule: at least
+        target: 0.80
+        needs: *mci
+        other: &no_mci {space_oasis2: "three volumes, from CN", space_paquid: "cognitive tests, from CN"}
+      - {claim: That AUC minus the reference map's, result: auc_difference, rule: at least, target: 0.08, needs: [paths from MCI, reference]}
+      - {claim: Axis 0 and age, result: r_age_axis0, rule: near, target: 0.4, other: &no_thickness {space_oasis2: three volumes, space_paquid: cognitive tests}}
+      - {claim: Axis 1 and age, result: r_age_axis1, rule: near, target: 0.003, other: *no_thickness}
+      - {claim: Axis 0 and supramarginal thickness, result: r_axis0_supramarginal, rule: at most, target: -0.81}
+      - {claim: Axis 0 and superior temporal, result: r_axis0_superiortemporal, rule: at most, target: -0.76}
+      - {claim: Axis 0 and superior frontal, result: r_axis0_superiorfrontal, rule: at most, target: -0.75}
+      - {claim: Axis 0 and middle temporal, result: r_axis0_middletemporal, rule: at most, target: -0.74}
+      - {claim: Axis 1 and entorhinal, result: r_axis1_entorhinal, rule: at least, target: 0.54}
+      - {claim: Converters in the first cluster, result: risk_first_cluster, rule: at most, target: 0.17, needs: *mci, other: *no_mci}
+      - {claim: Converters in the last cluster, result: risk_last_cluster, rule: at least, target: 0.68, needs: *mci, other: *no_mci}
 
-van der Haar 2023:
-  notebook: ehr_manifold_comparison
-  claims:
-    - {claim: "Accuracy of an SVM on t-SNE, visits held out", published: 0.9714, result: tsne_accuracy_as_published, open: [records_paquid]}
-    - {claim: "Its precision", published: 0.97, result: tsne_precision_as_published, open: [records_paquid]}
-    - {claim: "Its F1 score", published: 0.97, result: tsne_f1_as_published, open: [records_paquid]}
-    - {claim: Silhouette of DBSCAN on t-SNE, published: 0.44, result: tsne_silhouette, open: [records_paquid]}
-    - {claim: Rand index of DBSCAN on t-SNE, published: 0.6, result: tsne_rand, open: [records_paquid]}
-    - {claim: Clusters on t-SNE, published: 10, result: tsne_clusters}
-    - {claim: Share of variables that differ between sub-clusters (12 of 44), published: 0.27, result: share_variables_differ}
+  Seo 2019:
+    notebook: lle_template
+    claims:
+      - {claim: "The map bends into a V, by the share that a parabola explains", main: true, published: a V by eye, result: bend_lle, rule: at least, target: 0.5, margin: 0, control: bend_one_gradient, open: &oasis [template_oasis1, template_oasis2]}
+      - {claim: The map of second visits agrees with the first, published: alike by eye, result: procrustes_visit2, rule: at least, target: 0.5, margin: 0, open: [template_oasis2]}
+      - {claim: Converters move faster towards the disease side, main: true, published: shown in examples, result: rate_difference, rule: at least, target: 0, margin: 0, open: [template_oasis2]}
+      - {claim: Accuracy with two LLE features, main: true, result: accuracy_lle, rule: at least, target: 0.83, other: &milder {template_oasis1: milder patients, template_oasis2: milder patients}}
+      - {claim: Accuracy with the full features, result: accuracy_full, rule: at least, target: 0.92, other: *milder}
+      - {claim: LLE's AUC minus PCA's, main: true, published: no difference, result: auc_lle_minus_pca, rule: near, target: 0, open: *oasis}
+      - {claim: The full features' AUC minus LLE's, published: a gain, result: auc_full_minus_lle, rule: at least, target: 0, margin: 0, open: *oasis}
+      - {claim: The AUC that LLE adds to the full features, published: minimal, result: auc_lle_full_minus_full, rule: near, target: 0, open: *oasis}
+      - {claim: The AUC of LLE + full minus PCA + full, published: a gain, result: auc_lle_full_minus_pca_full, rule: at least, target: 0, margin: 0, open: *oasis}
+      - {claim: PCA dimensions for 90% of the variance, result: dimensions_pca, rule: near, target: 21, margin: 2.1, other: &fewer {template_oasis1: other features, template_oasis2: three volumes}}
+      - {claim: Share of features that pass screening, result: share_features_kept, rule: near, target: 0.17, other: *fewer}
+
+  van der Haar 2023:
+    notebook: ehr_manifold_comparison
+    claims:
+      - {claim: "A t-SNE map tells the transition, by balanced accuracy in new people", main: true, published: better than assuming no change, result: tsne_balanced_accuracy, rule: at least, target: unchanged_balanced_accuracy, margin: 0, open: [records_paquid]}
+      - {claim: "Its accuracy, with visits held out", main: true, result: tsne_accuracy_as_published, rule: at least, target: 0.9714, control: tsne_accuracy_shuffled, other: &two {records_paquid: "two classes, not eight"}}
+      - {claim: Its precision, result: tsne_precision_as_published, rule: at least, target: 0.97, control: tsne_accuracy_shuffled, other: *two}
+      - {claim: Its F1 score, result: tsne_f1_as_published, rule: at least, target: 0.97, control: tsne_accuracy_shuffled, other: *two}
+      - {claim: Silhouette of DBSCAN on t-SNE, result: tsne_silhouette, rule: at least, target: 0.44, other: *two}
+      - {claim: Rand index of DBSCAN on t-SNE, result: tsne_rand, rule: near, target: 0.6, other: *two}
+      - {claim: Clusters on t-SNE, result: tsne_clusters, rule: near, target: 10, margin: 1.5, other: *two}
+      - {claim: "Subgroups, by the share of variables that differ between clusters", main: true, result: share_variables_differ, rule: at least, target: 0.27, other: {records_paquid: "few variables, and no MCI"}}

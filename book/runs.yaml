@@ -112,6 +112,14 @@ pages:
     intro: >-
       The [audit](does_it_predict) on real people. From five tests and questionnaires at one visit
       and those before it, who will have dementia within five years?
+  predict_deaths:
+    notebook: does_it_predict
+    parameters: {cohort: paquid-deaths, features: none}
+    title: Dementia and death in PAQUID
+    intro: >-
+      The [audit](does_it_predict) on another sample of PAQUID, which has deaths and no test scores.
+      There is nothing to map, so it stops at the risk from age: the chance of dementia within ten
+      years, before dying.
   predict_oasis2:
     notebook: does_it_predict
     parameters: {cohort: oasis2, features: "Left-Hippocampus,Right-Hippocampus,nWBV"}
@@ -129,7 +137,7 @@ pages:
       adapted with a few of the left-out site's people, and judged on the rest, whose mean z-score
       should be zero in every region. The error is how far those means are from zero, beyond chance.
 
-  replication: {notebook: replication, parameters: {runs: runs}}
+  replication: {notebook: replication, parameters: {runs: runs, book_url: ./}}
 
 # Added by `morpho build --cohort`, with aggregates only.
 own cohort:

@@ -24,7 +24,7 @@
 
 # %% tags=["parameters"]
 cohort = "simulated"  # People with repeated diagnoses: a cohort's name, or a path.
-features = "auto"  # The map's input: auto (regional thickness if measured), all, or names.
+features = "auto"  # The map's input: auto (thickness if measured), all, names, or none.
 horizon_years = "auto"  # How many years ahead to forecast (auto | 0.5 to 20.0).
 end_stage = "auto"  # The diagnosis to forecast, or worse: auto, or a stage.
 start_stage = "auto"  # The diagnosis at which the first paper's people enter: auto, or a stage.
@@ -42,7 +42,7 @@ from morpho_utils.data import load_cohort
 from morpho_utils.evaluation import estimates_table, follow_up
 from morpho_utils.methods import UMAPMap, VisitMap
 from morpho_utils.publish import Run
-from morpho_utils.studies import forecast, ladders, paths, progression, rivals, wording
+from morpho_utils.studies import forecast, ladders, mortality, paths, progression, rivals, wording
 
 headline = "forecast_auc_(paper_atlas|map|progression|all_features|age_mmse)"
 headline += "|forecast_(observed_risk|calib.*)|ladder_.*"
@@ -66,7 +66,7 @@ run.uses(study)
 # %%
 question = forecast.ask(
     study,
-    features=features,
+    features=None if features == "none" else features,
     horizon_years=horizon_years,
     start_stage=start_stage,
     end_stage=end_stage,
@@ -87,6 +87,34 @@ run.say(
     "known only roughly with under a hundred cases.",
     share=True,
 )
+
+# %% [markdown] report="Death comes first for some"
+# ## Death comes first for some
+#
+# Before any map, we forecast from age alone, twice. One model knows the deaths. The other treats
+# the dead as people who left, as we must where no deaths are recorded. It gives the risk in a world
+# where nobody dies. With `features` set to `none`, the analysis ends here.
+
+# %%
+with run.optional("The comparison with deaths ignored"):
+    by_age = mortality.risk_by_age(question)
+    caption = (
+        "The risk of {reached} within {years} years, by age at the first landmark, with deaths "
+        "counted and ignored. Intervals are 95%."
+    )
+    titles = {"x_title": "Age (years)", "y_title": "Risk"}
+    run.figure(
+        charts.lines(by_age, "age", "value", by="model", points=True, **titles),
+        caption,
+        alt="Two curves of risk against age, one with deaths counted and one without.",
+        share=True,
+    )
+    run.table(by_age, "risk_by_age", "The same risks, and the people behind them.", share=True)
+    run.did(
+        "Risk was forecast from age at the first landmark by an illness-death model "
+        "(doi:10.1093/biostatistics/3.3.433), and again with the dead censored at their last visit."
+    )
+run.stop_unless(bool(question.features), "**No map is made**, since `features` is `none`.")
 
 # %% [markdown] report="The ladder for Lamontagne-Caron 2023"
 # ## Three ladders
@@ -177,7 +205,8 @@ with run.optional("This ladder"):
 # inputs: "PCA" swaps UMAP for two principal components, and "All features" takes every input and
 # its velocity, with a ridge penalty. The paper's atlas gives each path its share of cases. The
 # *shrunken* atlas lets a thin path borrow from the same path without its oldest step.
-# "Progression" reads age and the book's own [map of stage and pace](progression_map).
+# Neither atlas is told anyone's age, so their fair rival is "Map alone", which reads only position
+# and velocity. "Progression" reads age and the book's own [map of stage and pace](progression_map).
 
 # %%
 run.stop_unless(
@@ -212,6 +241,19 @@ run.say("Each risk is {meaning}.", meaning=question.meaning, share=True)
 run.say(
     "The map's model has an AUC of **{auc}**. " + rivals.verdicts(gains),
     auc=scores.auc["Map"],
+    share=True,
+)
+alone = forecast.compare(outcomes, risks[["Map alone", "Shrunken atlas"]], against="Map alone")
+like_for_like = run.result(
+    "forecast_alone_gain_over_shrunken_atlas",
+    alone.gain["Shrunken atlas"],
+    "Map alone minus: Shrunken atlas",
+)
+run.say(
+    "Without age or covariates, the map's model {verdict} the shrunken atlas: the difference in "
+    "AUC is {gain:+.3f}.",
+    verdict=like_for_like.side("beats", "loses to", "cannot be told apart from"),
+    gain=like_for_like,
     share=True,
 )
 for known, added in forecast.added_by_map(outcomes, risks).items():

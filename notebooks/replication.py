@@ -9,27 +9,13 @@
 # %% [markdown]
 # # Does it replicate?
 #
-# All three papers rest on ADNI, and none was tested on a second patient cohort. This page lists
-# their quantitative claims, and sets beside each one our own figure from independent, open data.
-# Nothing here is typed in but the published values: the rest is read from the results of the
-# book's other pages.
-
-# %% [markdown]
-# ## One rule for every claim
-#
-# - A number **holds** if the published value lies within 0.05 of our 95% interval. For a count the
-#   margin is a tenth of it, and for two very small shares it is 0.01.
-# - A claim of direction holds if our interval is above zero, and a claim of no difference holds if
-#   our interval contains zero.
-# - Otherwise the claim **differs**.
-# - Where no open cohort can ask the same question, it is **not testable without ADNI**.
-#
-# Read the verdicts with care. "Differs" means that other people gave another number, and not that
-# the paper is wrong about ADNI. "Holds" is cheap when the interval is wide. Simulated results are
-# never used.
+# All three papers rest on ADNI, and none was tested on a second patient cohort. This scorecard
+# sets their claims beside our own figures from independent, open data. Only the published values
+# are typed in. Each of ours links to the report that it comes from.
 
 # %% tags=["parameters"]
 runs = "_build/runs"  # The folder of runs that `morpho build` left.
+book_url = ""  # The built book's address, ending in a slash, for links to its reports.
 
 # %% tags=["plot"]
 from pathlib import Path
@@ -40,91 +26,133 @@ from morpho_utils import MorphoError, charts
 from morpho_utils.paths import BOOK
 from morpho_utils.publish.folders import gather_results
 from morpho_utils.publish.run import Run
-from morpho_utils.studies.scorecard import DIFFERS, HOLDS, NEEDS_ADNI, NOT_RUN, scorecard
+from morpho_utils.studies import scorecard
 
 run = Run("replication", globals())
 found = gather_results(Path(runs))
 if not found:
     raise MorphoError(f"There are no runs in {runs}. Run `morpho build`, or set `runs`.")
 run.quotes(found.values())
-papers = yaml.safe_load((BOOK / "claims.yaml").read_text(encoding="utf-8"))
-card = scorecard(papers, found)
-numbers = card[["claimed", "value", "low", "high"]].astype(float)
-card = card.drop(columns=numbers.columns)
-if (card["its verdict"] == NOT_RUN).all():
-    card = card.drop(columns=["your cohort", "its verdict"])
-run.table(card, "scorecard", share=True)
+claims = yaml.safe_load((BOOK / "claims.yaml").read_text(encoding="utf-8"))
+card = scorecard.scorecard(claims, found)
+numbers = ["claimed", "value", "low", "high", "people"]
+run.table(card.drop(columns=numbers), "scorecard", share=True)
+on_open_data = card[card["cohort"] != scorecard.YOURS]
 
-counts = card["verdict"].value_counts().reindex([HOLDS, DIFFERS, NEEDS_ADNI, NOT_RUN], fill_value=0)
+
+def show(number):
+    rows = card[card["paper"] == list(claims["papers"])[number]]
+    run.say(scorecard.details(rows, book_url), share=True)
+
+
+# %% [markdown] report="The main claims"
+# ## The main claims
+#
+# Each claim gets one verdict, above the evidence from each cohort. Brackets hold 95% intervals.
+# "Differs" means that other people gave another number. It does not mean that the paper is wrong
+# about ADNI.
+
+# %% tags=["plot"]
+run.say(scorecard.summary(card, book_url), share=True)
+if (on_open_data["verdict"] == scorecard.NOT_RUN).any():
+    run.say("Some comparisons were not run. `morpho data fetch` gets the open data.", share=True)
+
+# %% [markdown] report="One rule for every claim"
+# ## One rule for every claim
+#
+# First we write down which values would agree with the claim.
+#
+# - **A score or a strong correlation** agrees if it falls short of the published one by less than
+#   0.05. A stronger result agrees too.
+# - **A description**, such as a share of variance, agrees within 0.05 on either side. Two very
+#   small shares get 0.01, and a count gets about a tenth of itself.
+# - **A direction** agrees if it is above zero.
+# - **No difference** agrees within 0.05 of AUC on either side. This *margin of equivalence* keeps a
+#   small study from proving that two methods are alike.
+# - **A shape**, which the paper judged by eye, agrees if it explains over half of the variance.
+#
+# The margins are ours, and the tables show each range. Then we look at our 95% interval.
+#
+# | Verdict | When |
+# |---|---|
+# | holds | The whole interval agrees. |
+# | differs | None of it agrees. |
+# | inconclusive | Part of it agrees, or a control without signal agrees as well. |
+# | different task | We have a number, but for other patients or measurements. It is not judged. |
+# | needs ADNI | No open cohort gives the number at all. |
+#
+# A figure with no interval describes one fitted map. It is judged by its value, so its verdict is
+# weaker. A main claim takes the verdict of the cohorts that can decide it, and is *mixed* if they
+# disagree. Simulated results are never used.
+
+# %% tags=["plot"]
+counts = on_open_data["verdict"].value_counts()
+tally = ", ".join(f"{word} {n}" for word, n in counts.items())
 run.say(
-    f"Of {len(card)} comparisons, **{counts[HOLDS]} hold**, **{counts[DIFFERS]} differ**, and "
-    f"{counts[NEEDS_ADNI]} cannot be made without ADNI."
-    + bool(counts[NOT_RUN])
-    * f" Another {counts[NOT_RUN]} were not run, for want of the open data: `morpho data fetch`.",
+    f"The {len(on_open_data)} rows below, by verdict: {tally}. They share people and maps, so "
+    "this is no count of votes.",
     share=True,
 )
-sizes = numbers.abs().join(card[["claim", "verdict"]]).query("claimed <= 1 and value >= 0")
+sizes = on_open_data.query("agrees != '' and claimed.notna()")
+sizes = sizes.assign(claim=sizes["claim"] + ", " + sizes["cohort"])
+ends = ["claimed", "value", "low", "high"]
+sizes[ends] = sizes[ends].mul(sizes["claimed"] / sizes["claimed"].abs(), axis="index")
 if len(sizes):
     run.figure(
         charts.agreement(
-            sizes, "claimed", label="claim", by="verdict", titles=["Published", "Ours"]
+            sizes[["claim", "verdict", *ends]].query("value >= 0"),
+            "claimed",
+            label="claim",
+            by="verdict",
+            titles=["Published", "Ours"],
         ),
-        "The size of each published correlation, share or accuracy against ours, with our 95% "
-        "interval. Hover for the claim.",
-        alt="Points scattered around the line of equality, with those that differ mostly below it.",
+        "The size of each published correlation or share that we can judge, against ours with its "
+        "95% interval. Any of the opposite sign is in the tables only. Hover for the claim.",
+        alt="Our figures against the published ones, by verdict, beside the line of equality.",
         share=True,
         data="Published, and real data",
     )
 
-
-def show(number):
-    paper = list(papers)[number]
-    rows = card[card["paper"] == paper].drop(columns="paper")
-    caption = f"{paper}. Brackets hold our 95% interval; after each cohort is its number of people."
-    run.table(rows, f"scorecard_{number + 1}", caption, share=True, data="Published, and real data")
-
-
 # %% [markdown] report="The reference map"
-# ## The ageing axis is robust; the second axis is not
+# ## Lamontagne-Caron 2023: the reference map
 #
-# The paper's healthy reference has open counterparts, so its map can be tested directly, under two
-# programs: ANTs (`open-lifespan`) and FreeSurfer (`ixi-freesurfer`). Our regional figures average
-# the two hemispheres. Both references are much smaller than the paper's 6,237 people. No open
-# cohort has repeated regional scans of people with MCI, so the atlas's AUC cannot be checked. Under
-# ANTs the correlation with age differs by being *higher* than published.
+# The paper's healthy reference has open counterparts, measured by two programs: ANTs and
+# FreeSurfer. They share IXI's people, and both are far smaller than the paper's 6,237. Our regional
+# figures average the two hemispheres. No open cohort has repeated regional scans of people with
+# MCI, so the atlas can only be tried on another task. The [case study](case_ageing) reads these
+# results.
 
 # %% tags=["plot"]
 show(0)
 
 # %% [markdown] report="The cohort's own map"
-# ## Converters move faster, where there are enough to tell
+# ## Lamontagne-Caron 2023: the cohort's own map
 #
-# The direction of movement can be tested on other measurements: brain volumes in OASIS-2 and
-# cognitive tests in PAQUID. In OASIS-2 the interval is too wide to show a direction. The figures
-# that belong to a thickness map of people with MCI cannot.
+# The direction of movement can be tested on other measurements: brain volumes in OASIS-2, and
+# cognitive tests in PAQUID. PAQUID's tests inform its diagnoses, so agreement there is partly
+# circular. The figures that belong to a thickness map of people with MCI cannot be tested.
 
 # %% tags=["plot"]
 show(1)
 
 # %% [markdown] report="The LLE template"
-# ## The template is less accurate elsewhere, and LLE is no better than PCA
+# ## Seo 2019: the LLE template
 #
-# Two things separate our accuracy from the paper's. We hold people out, and OASIS-1's patients are
-# mostly very mildly affected. This scorecard cannot say how much each contributes; in OASIS-2,
-# holding people out changes little, which suggests that the second matters more. The paper does not
-# define its LLE dimension. Ours is the number of directions within a neighbourhood, which sixteen
-# neighbours cap even in pure noise, so that comparison means little.
+# Most patients in OASIS are very mildly affected, so its accuracies answer a harder question than
+# the paper's. Methods can still be compared on the same people. OASIS-2 has only three
+# measurements, which leaves a map little to reduce. The V's control is a straight line plus noise.
+# The [case study](case_template) shows the maps.
 
 # %% tags=["plot"]
 show(2)
 
 # %% [markdown] report="The maps of the clinical record"
-# ## A high accuracy is easy to reproduce, and says little
+# ## van der Haar 2023: the maps of the record
 #
-# PAQUID has one transition where ADNI has eight, so this is the loosest comparison of all. Most
-# visits belong to the class "still not demented", and a high accuracy follows from that alone: the
-# page on PAQUID's records gets nearly as much with the labels shuffled between people. With so few
-# columns, the map does not recognise individuals as it does on the simulated record.
+# PAQUID has two classes of transition where ADNI has eight, and most of its visits fall in one. A
+# classifier that does nothing would come close to the published accuracy, so we do not judge it.
+# We ask instead whether the map beats assuming that nothing changed. That is our own, weaker
+# reading of the claim. The [case study](case_records) explains why.
 
 # %% tags=["plot"]
 show(3)
@@ -132,14 +160,14 @@ show(3)
 # %% [markdown]
 # ## With ADNI access
 #
-# Download the tables that *Use your own data* lists into one folder, then run:
+# Download the tables that [Use your own data](your_data) lists into one folder, then run:
 #
 # ```bash
 # morpho build --cohort path/to/adni
 # ```
 #
-# Each table above gains two columns, with your figure and its verdict. The book that this builds
-# holds aggregates only.
+# Each claim gains a row with your figure and its verdict. With a cohort other than ADNI, ask
+# first whether the task is the same. The book that this builds holds aggregates only.
 
 # %% tags=["plot"]
 run.finish(

@@ -10,6 +10,7 @@ from typing import Any
 
 import jinja2
 import nbformat
+import pandas as pd
 import yaml
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
@@ -49,6 +50,10 @@ class _Stage:
         """Give the first figure of a run whose caption has these words, to repeat elsewhere."""
         outputs = (o for cell in self.executed(page).cells for o in cell.get("outputs", []))
         return self.render([next(o for o in outputs if words in html.facts(o).get("caption", ""))])
+
+    def table(self, page: str, name: str) -> pd.DataFrame:
+        """Give one of a run's tables, indexed by its first column."""
+        return pd.read_csv(self.runs / page / "tables" / f"{name}.csv", index_col=0)
 
     def save(self, name: str, cells: list[Any]) -> None:
         metadata = {"kernelspec": renderings.KERNEL, "language_info": {"name": "python"}}
@@ -127,6 +132,20 @@ def _command(page: Page) -> str:
     return f"```bash\nmorpho run {page.notebook}{settings} \\\n  --out results\n```"
 
 
+def _quoted(stage: _Stage, page: Page) -> list[Any]:
+    """Print the results of a page that the scorecard quotes, each under the anchor of its link."""
+    card = stage.table("replication", "scorecard")
+    rows = [
+        f'| <span id="{row.result}"></span>{row.claim} | {row.ours} | '
+        f"{page.summary['results'][row.result]['people']:,} |"
+        for row in card[(card["page"] == page.name) & card["ours"].notna()].itertuples()
+        if page.summary
+    ]
+    heading = "## Numbers on the scorecard\n\nThe [scorecard](replication) quotes these results."
+    header = "| For the claim | Value (95% interval) | People |\n|---|---|---|"
+    return [new_markdown_cell("\n".join([heading, "", header, *rows]))] if rows else []
+
+
 def _report(stage: _Stage, page: Page) -> None:
     opening = f"# {page.title}\n\n{page.intro}\n\n{'' if page.own else _command(page)}"
     cells = [new_markdown_cell(opening)]
@@ -139,7 +158,7 @@ def _report(stage: _Stage, page: Page) -> None:
                 "# results", outputs=_as_outputs(content), metadata={"tags": ["remove-input"]}
             )
         )
-    stage.save(page.name, cells)
+    stage.save(page.name, [*cells, *_quoted(stage, page)])
 
 
 def _absent(page: Page) -> str:
@@ -194,6 +213,7 @@ def stage_book(pages: list[Page], runs: Path, folder: Path, commands: Sequence[d
         "runs": {page.name: page.summary for page in pages if page.summary},
         "missing": [page for page in pages if page.missing],
         "figure": stage.figure,
+        "table": stage.table,
         "cohorts": entries(),
         "parameters": {name: parameters_of(name) for name in notebook_names()},
         "commands": commands,

@@ -107,21 +107,22 @@ def _numbered(splits: Any, index: pd.Index) -> pd.Series:
 def ask(
     cohort: Cohort,
     *,
-    features: str = "auto",
+    features: str | None = "auto",
     horizon_years: float | str = "auto",
     start_stage: str = "auto",
     end_stage: str = "auto",
     min_age: float | str = "auto",
     random_state: int = 0,
 ) -> Question:
-    """Settle the question, find the landmarks, and look up what followed each."""
-    inputs, (start, end) = (
-        map_features(cohort, features),
-        choose_stages(cohort, start_stage, end_stage),
-    )
+    """Settle the question, find the landmarks, and look up what followed each.
+
+    With `features=None`, any visit with an age will do, for a forecast that needs no map.
+    """
+    inputs = [] if features is None else map_features(cohort, features)
+    start, end = choose_stages(cohort, start_stage, end_stage)
     horizon = setting(cohort, "horizon_years", horizon_years, 3)
     youngest = setting(cohort, "min_age", min_age, 0)
-    flow = follow_up.measured_visits(cohort, inputs, min_age=youngest)
+    flow = follow_up.measured_visits(cohort, inputs or ["age"], min_age=youngest)
     visits = flow.visits
     landmarks = follow_up.landmarks(cohort, flow, end_stage=end, horizon_years=horizon)
     flow.keep("Scored", landmarks["scored"])

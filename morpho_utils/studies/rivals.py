@@ -99,6 +99,7 @@ def rivals(
         "Paper's atlas": paper,
         "Shrunken atlas": clone(paper).set_params(n_clusters=(4, 6, 8), shrinkages=SHRINKAGES),
         "Map": model,
+        "Map alone": clone(model).set_params(covariates=()),
         "PCA": clone(model).set_params(position=("pc0", "pc1")),
         "All features": clone(model).set_params(position=scores, penalties=PENALTIES),
         "Age": plain(),

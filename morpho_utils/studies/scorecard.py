@@ -1,58 +1,137 @@
 """Judge published claims against our own results, by one rule."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from math import inf
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-HOLDS, DIFFERS = "holds", "differs"
-NEEDS_ADNI, NOT_RUN = "not testable without ADNI", "not run"
+HOLDS, DIFFERS, INCONCLUSIVE, MIXED = "holds", "differs", "inconclusive", "mixed"
+OTHER_TASK, NEEDS_ADNI, NOT_RUN = "different task", "needs ADNI", "not run"
+YOURS = "your cohort"
+MARGIN = 0.05
+
+Entry = Mapping[str, Any]
 
 
-def verdict(claim: Mapping[str, Any], result: Mapping[str, Any] | None) -> str:
-    """Say whether a claim holds, given one entry of a `results.json`.
+def _ends(result: Entry) -> tuple[float, float]:
+    if result["low"] is None or result["high"] is None:
+        return result["value"], result["value"]
+    return result["low"], result["high"]
 
-    A number holds when it lies within 0.05 of our 95% interval, or for a count within a tenth of
-    itself. A claim of direction holds when the interval is above zero; one of no difference, when
-    it contains zero.
+
+def _found(results: Entry, name: str) -> Entry | None:
+    result = results.get(name)
+    return result if result and result["value"] is not None else None
+
+
+def agreeing(claim: Entry, results: Entry) -> tuple[float, float]:
+    """Give the range of values that agree with a claim of `claims.yaml`.
 
     Examples
     --------
-    >>> verdict({"published": 0.65}, {"value": 0.73, "low": 0.71, "high": 0.76})
-    'differs'
+    >>> agreeing({"rule": "at least", "target": 0.65}, {})
+    (0.6, inf)
     """
-    if result is None or result["value"] is None:
+    target, margin = claim["target"], claim.get("margin", MARGIN)
+    if isinstance(target, str):  # a baseline of the same run
+        target = _ends(results[target])[1]
+    low, high = round(target - margin, 9), round(target + margin, 9)
+    return {"at least": (low, inf), "at most": (-inf, high), "near": (low, high)}[claim["rule"]]
+
+
+def verdict(claim: Entry, results: Entry) -> str:
+    """Say whether a claim holds, given the results of one run.
+
+    It holds if our whole interval agrees with it, and differs if none of it does. Otherwise it is
+    inconclusive, as it also is when a control without signal agrees too.
+
+    Examples
+    --------
+    >>> claim = {"result": "r", "rule": "at least", "target": 0.65}
+    >>> verdict(claim, {"r": {"value": 0.61, "low": 0.56, "high": 0.67}})
+    'inconclusive'
+    """
+    result = _found(results, claim["result"])
+    if result is None or isinstance(claim["target"], str) and not _found(results, claim["target"]):
         return NOT_RUN
-    low, high = (result["value"] if result[end] is None else result[end] for end in ("low", "high"))
-    if "expect" in claim:
-        holds = {"positive": low > 0, "none": low <= 0 <= high}[claim["expect"]]
-    else:
-        margin = claim.get("margin", 0.1 * claim["published"] if claim["published"] > 1 else 0.05)
-        holds = (
-            low - margin
-            <= claim["published"]
-            <= (np.inf if claim.get("at_most") else high + margin)
-        )
-    return HOLDS if holds else DIFFERS
+    (low, high), (least, most) = _ends(result), agreeing(claim, results)
+    if high <= least or low >= most:
+        return DIFFERS
+    control = _found(results, claim.get("control", ""))
+    if control and least < control["value"] < most:
+        return INCONCLUSIVE
+    return HOLDS if least < low and high < most else INCONCLUSIVE
 
 
-def _written(result: Mapping[str, Any] | None) -> str:
-    if result is None or result["value"] is None:
-        return "–"
-    interval = "" if result["low"] is None else f" ({result['low']:z.2f} to {result['high']:z.2f})"
-    return f"{result['value']:z.2f}{interval}".replace(" ", "\N{NO-BREAK SPACE}")
+def overall(verdicts: Iterable[str]) -> str:
+    """Join the cohorts' verdicts on one claim. Those that decide it outweigh those that cannot.
+
+    Examples
+    --------
+    >>> overall([HOLDS, INCONCLUSIVE]), overall([HOLDS, DIFFERS])
+    ('holds', 'mixed')
+    """
+    given = set(verdicts)
+    if {HOLDS, DIFFERS} <= given:
+        return MIXED
+    order = (HOLDS, DIFFERS, INCONCLUSIVE, OTHER_TASK, NEEDS_ADNI)
+    return next((word for word in order if word in given), NOT_RUN)
 
 
-def _source(run: Any, result: Any) -> str:
-    return f"{next(iter(run['provenance']['cohorts']))}, {result['people']:,}" if result else "–"
+def written(result: Entry, bounds: Iterable[float] = ()) -> str:
+    """Write a result with three decimals, or as many as keep its ends apart from the bounds.
+
+    Examples
+    --------
+    >>> written({"value": 0.1, "low": 0.0002, "high": 0.2}, [0])
+    '0.1000 (0.0002 to 0.2000)'
+    """
+    gaps = [abs(end - bound) for bound in bounds for end in _ends(result) if end != bound]
+    decimals = next((n for n in range(3, 7) if min(gaps, default=1) > 10**-n / 2), 7)
+    value, (low, high) = result["value"], _ends(result)
+    if result["low"] is None:
+        return f"{value:,.{0 if value > 1 and value == round(value) else decimals}f} (no interval)"
+    return f"{value:z.{decimals}f} ({low:z.{decimals}f} to {high:z.{decimals}f})"
 
 
-def scorecard(papers: Mapping[str, Any], runs: Mapping[str, Any]) -> pd.DataFrame:
-    """Give a row for each claim and open cohort, with the reader's own cohort beside it.
+def _range(least: float, most: float) -> str:
+    if most == inf:
+        return f"above {least:.3g}"
+    return f"below {most:.3g}" if least == -inf else f"{least:.3g} to {most:.3g}"
 
-    `papers` is the content of `claims.yaml`; `runs` maps a page's name to its `results.json`.
-    The last four columns hold the numbers again, for a figure.
+
+def _row(claim: Entry, run: Entry | None, why_not: str) -> dict[str, Any]:
+    """Judge a claim in one run, unless there is a reason why that run asks something else."""
+    results = run["results"] if run else {}
+    judged = verdict(claim, results)
+    if judged == NOT_RUN:
+        return {"verdict": NOT_RUN}
+    result, bounds = results[claim["result"]], agreeing(claim, results)
+    if why_not:
+        return {**result, "ours": written(result), "verdict": OTHER_TASK, "note": why_not}
+    row = {**result, "ours": written(result, bounds), "agrees": _range(*bounds), "verdict": judged}
+    if control := _found(results, claim.get("control", "")):
+        row["note"] = f"without signal: {control['value']:.3f}"
+    return row
+
+
+def _rows(claim: Entry, own: str, runs: Entry, cohorts: Entry) -> Iterator[dict[str, Any]]:
+    pages = dict.fromkeys(claim.get("open", []), "") | claim.get("other", {})
+    for page, why_not in pages.items():
+        yield {"page": page, "cohort": cohorts[page], **_row(claim, runs.get(page), why_not)}
+    if not pages:
+        yield {"verdict": NEEDS_ADNI}
+    if own in runs:
+        lacks = [n for n in claim.get("needs", []) if n not in runs[own]["provenance"]["design"]]
+        why_not = f"needs {' and '.join(lacks)}" if lacks else ""
+        yield {"page": own, "cohort": YOURS, **_row(claim, runs[own], why_not)}
+
+
+def scorecard(claims: Entry, runs: Entry) -> pd.DataFrame:
+    """Give a row for each claim and each cohort that bears on it, the reader's own included.
+
+    `claims` is the content of `claims.yaml`; `runs` maps a page's name to its `results.json`.
     A run that involves simulated data is never used.
     """
     real = {
@@ -60,32 +139,67 @@ def scorecard(papers: Mapping[str, Any], runs: Mapping[str, Any]) -> pd.DataFram
         for name, run in runs.items()
         if "simulated" not in run["provenance"]["cohorts"].values()
     }
+    rows = [
+        {
+            "paper": paper,
+            "claim": claim["claim"],
+            "main": claim.get("main", False),
+            "published": claim.get("published") or f"{claim['target']:g}",
+            "claimed": None if "published" in claim else claim["target"],
+            "result": claim["result"],
+            **row,
+        }
+        for paper, section in claims["papers"].items()
+        for claim in section["claims"]
+        for row in _rows(claim, f"your_{section['notebook']}", real, claims["cohorts"])
+    ]
+    words = ["paper", "claim", "published", "agrees", "ours", "cohort", "verdict", "note"]
+    words += ["page", "result"]
+    numbers = ["claimed", "value", "low", "high", "people"]
+    card = pd.DataFrame(rows, columns=[*words, "main", *numbers])
+    card = card.astype(dict.fromkeys(numbers, float) | dict.fromkeys(words, object))
+    return card.fillna(dict.fromkeys(words, ""))
+
+
+def _markdown(header: list[str], rows: Iterable[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+
+
+def _evidence(row: Any, book_url: str) -> str:
+    if not row.ours:
+        return row.cohort or "–"
+    ours = f"[{row.ours}]({book_url}{row.page}.html#{row.result})" if book_url else row.ours
+    return f"{ours} in {row.cohort}, {row.people:,.0f} people"
+
+
+def summary(card: pd.DataFrame, book_url: str = "") -> str:
+    """Write each paper's main claims in Markdown, with one verdict each from the open cohorts."""
+    lines = []
+    for paper, claims in card[card["main"]].groupby("paper", sort=False):
+        lines.append(f"\n**{paper}**\n")
+        for claim, rows in claims.groupby("claim", sort=False):
+            joined = overall(rows.loc[rows["cohort"] != YOURS, "verdict"])
+            lines.append(
+                f"- {claim} (published: {rows['published'].iloc[0]}). **{joined.capitalize()}.**"
+            )
+            lines += [
+                f"  - {_evidence(row, book_url)}: {_judged(row)}"
+                for row in rows.itertuples()
+                if row.page
+            ]
+    return "\n".join(lines)
+
+
+def _judged(row: Any) -> str:
+    return f"{row.verdict} ({row.note})" if row.note else str(row.verdict)
+
+
+def details(card: pd.DataFrame, book_url: str = "") -> str:
+    """Write rows of the scorecard as a Markdown table, naming each claim once."""
     rows = []
-    for paper, section in papers.items():
-        own = real.get(f"your_{section['notebook']}")
-        for claim in section["claims"]:
-            asked = own and set(claim.get("needs", [])) <= set(own["provenance"]["design"])
-            yours = own["results"].get(claim["result"]) if own and asked else None
-            words = {"positive": "above 0", "none": "no difference"}
-            published = words[claim["expect"]] if "expect" in claim else f"{claim['published']:g}"
-            for page in claim.get("open", [""]):
-                run = real.get(page)
-                result = run["results"][claim["result"]] if run else None
-                rows.append(
-                    {
-                        "paper": paper,
-                        "claim": claim["claim"],
-                        "published": published,
-                        "ours": _written(result),
-                        "in": _source(run, result),
-                        "verdict": verdict(claim, result) if page else NEEDS_ADNI,
-                        "your cohort": _written(yours)
-                        + (f", n = {yours['people']:,}" if yours else ""),
-                        "its verdict": verdict(claim, yours)
-                        if asked or not own
-                        else "not comparable",
-                        "claimed": claim.get("published"),
-                        **{end: (result or {}).get(end) for end in ("value", "low", "high")},
-                    }
-                )
-    return pd.DataFrame(rows)
+    for claim, group in card.groupby("claim", sort=False):
+        named = f"{claim}: **{group['published'].iloc[0]}**"
+        for row in group.itertuples():
+            rows.append([named, row.agrees or "–", _evidence(row, book_url), _judged(row)])
+            named = ""
+    return _markdown(["Claim, as published", "Agrees if", "Ours", "Verdict"], rows)

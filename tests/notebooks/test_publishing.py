@@ -18,7 +18,11 @@ def built(planted, tmp_path_factory):
     for spec in plan["own cohort"].values():
         known = parameters_of(spec["notebook"])
         spec["parameters"] = {name: value for name, value in planted[0].items() if name in known}
-    parts = [{"caption": "Pages", "chapters": [{"file": name} for name in plan["pages"]]}]
+    linked = ["case_ageing", "case_template", "case_records", "your_data"]  # from the scorecard
+    for name in linked:
+        (source / f"{name}.md").write_text("# A page\n")
+    chapters = [{"file": name} for name in (*plan["pages"], *linked)]
+    parts = [{"caption": "Pages", "chapters": chapters}]
     (source / "runs.yaml").write_text(yaml.safe_dump(plan, sort_keys=False))
     (source / "_toc.yml").write_text(
         yaml.safe_dump({"format": "jb-book", "root": "index", "parts": parts})
