@@ -12,8 +12,8 @@
 # other      the pages that give the same result for a different task, and how it differs
 # needs      what a reader's run must have done for its task to be the same
 cohorts:
-  ageing_ants: IXI and OASIS-1 (ANTs)
-  ageing_freesurfer: IXI (FreeSurfer)
+  ageing_ants: the ANTs map
+  ageing_freesurfer: the FreeSurfer map
   space_oasis2: OASIS-2
   space_paquid: PAQUID
   template_oasis1: OASIS-1
@@ -58,7 +58,7 @@ papers:
         rule: at least
         target: 0.80
         needs: *mci
-        other: &no_mci {space_oasis2: "three volumes, from CN", space_paquid: "cognitive tests, from CN"}
+        other: &no_mci {space_oasis2: "three volumes, and no MCI at entry", space_paquid: "cognitive tests, and no MCI"}
       - {claim: That AUC minus the reference map's, result: auc_difference, rule: at least, target: 0.08, needs: [paths from MCI, reference]}
       - {claim: Axis 0 and age, result: r_age_axis0, rule: near, target: 0.4, other: &no_thickness {space_oasis2: three volumes, space_paquid: cognitive tests}}
       - {claim: Axis 1 and age, result: r_age_axis1, rule: near, target: 0.003, other: *no_thickness}
@@ -88,11 +88,11 @@ papers:
   van der Haar 2023:
     notebook: ehr_manifold_comparison
     claims:
-      - {claim: "A t-SNE map tells the transition, by balanced accuracy in new people", main: true, published: better than assuming no change, result: tsne_balanced_accuracy, rule: at least, target: unchanged_balanced_accuracy, margin: 0, open: [records_paquid]}
+      - {claim: "A t-SNE map beats assuming no change, by balanced accuracy in new people", main: true, published: implied by its accuracy, result: tsne_balanced_accuracy, rule: at least, target: unchanged_balanced_accuracy, margin: 0, open: [records_paquid]}
       - {claim: "Its accuracy, with visits held out", main: true, result: tsne_accuracy_as_published, rule: at least, target: 0.9714, control: tsne_accuracy_shuffled, other: &two {records_paquid: "two classes, not eight"}}
       - {claim: Its precision, result: tsne_precision_as_published, rule: at least, target: 0.97, control: tsne_accuracy_shuffled, other: *two}
       - {claim: Its F1 score, result: tsne_f1_as_published, rule: at least, target: 0.97, control: tsne_accuracy_shuffled, other: *two}
       - {claim: Silhouette of DBSCAN on t-SNE, result: tsne_silhouette, rule: at least, target: 0.44, other: *two}
       - {claim: Rand index of DBSCAN on t-SNE, result: tsne_rand, rule: near, target: 0.6, other: *two}
       - {claim: Clusters on t-SNE, result: tsne_clusters, rule: near, target: 10, margin: 1.5, other: *two}
-      - {claim: "Subgroups, by the share of variables that differ between clusters", main: true, result: share_variables_differ, rule: at least, target: 0.27, other: {records_paquid: "few variables, and no MCI"}}
+      - {claim: "Subgroups, by the share of variables that differ between clusters", main: true, result: share_variables_differ, rule: at least, target: 0.27, other: {records_paquid: "seven variables, and no MCI"}}

@@ -250,9 +250,8 @@ like_for_like = run.result(
     "Map alone minus: Shrunken atlas",
 )
 run.say(
-    "Without age or covariates, the map's model {verdict} the shrunken atlas: the difference in "
-    "AUC is {gain:+.3f}.",
-    verdict=like_for_like.side("beats", "loses to", "cannot be told apart from"),
+    "Without age or covariates, the AUC of the map's model differs from the shrunken atlas's by "
+    "{gain:+.3f}.",
     gain=like_for_like,
     share=True,
 )

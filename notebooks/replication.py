@@ -32,7 +32,8 @@ run = Run("replication", globals())
 found = gather_results(Path(runs))
 if not found:
     raise MorphoError(f"There are no runs in {runs}. Run `morpho build`, or set `runs`.")
-run.quotes(found.values())
+if any(one["provenance"]["private"] for one in found.values()):
+    run.mark_private()
 claims = yaml.safe_load((BOOK / "claims.yaml").read_text(encoding="utf-8"))
 card = scorecard.scorecard(claims, found)
 numbers = ["claimed", "value", "low", "high", "people"]
@@ -50,7 +51,7 @@ def show(number):
 #
 # Each claim gets one verdict, above the evidence from each cohort. Brackets hold 95% intervals.
 # "Differs" means that other people gave another number. It does not mean that the paper is wrong
-# about ADNI.
+# about ADNI. "Different task" means that we have a number, but cannot fairly compare it.
 
 # %% tags=["plot"]
 run.say(scorecard.summary(card, book_url), share=True)
@@ -94,21 +95,21 @@ run.say(
     share=True,
 )
 sizes = on_open_data.query("agrees != '' and claimed.notna()")
-sizes = sizes.assign(claim=sizes["claim"] + ", " + sizes["cohort"])
+sizes = sizes.assign(claim=sizes["claim"] + ": " + sizes["verdict"])
 ends = ["claimed", "value", "low", "high"]
 sizes[ends] = sizes[ends].mul(sizes["claimed"] / sizes["claimed"].abs(), axis="index")
 if len(sizes):
     run.figure(
         charts.agreement(
-            sizes[["claim", "verdict", *ends]].query("value >= 0"),
+            sizes[["claim", "cohort", *ends]].query("value >= 0"),
             "claimed",
             label="claim",
-            by="verdict",
+            by="cohort",
             titles=["Published", "Ours"],
         ),
         "The size of each published correlation or share that we can judge, against ours with its "
         "95% interval. Any of the opposite sign is in the tables only. Hover for the claim.",
-        alt="Our figures against the published ones, by verdict, beside the line of equality.",
+        alt="Our figures against the published ones, by cohort, beside the line of equality.",
         share=True,
         data="Published, and real data",
     )
@@ -116,11 +117,11 @@ if len(sizes):
 # %% [markdown] report="The reference map"
 # ## Lamontagne-Caron 2023: the reference map
 #
-# The paper's healthy reference has open counterparts, measured by two programs: ANTs and
-# FreeSurfer. They share IXI's people, and both are far smaller than the paper's 6,237. Our regional
-# figures average the two hemispheres. No open cohort has repeated regional scans of people with
-# MCI, so the atlas can only be tried on another task. The [case study](case_ageing) reads these
-# results.
+# The paper's healthy reference has open counterparts. The ANTs map is made from IXI and OASIS-1,
+# and the FreeSurfer map from IXI alone. So they share people, and both are far smaller than the
+# paper's 6,237. Our regional figures average the two hemispheres. No open cohort has repeated
+# regional scans of people with MCI, so the atlas can only be tried on another task. The
+# [case study](case_ageing) reads these results.
 
 # %% tags=["plot"]
 show(0)
@@ -170,6 +171,7 @@ show(3)
 # first whether the task is the same. The book that this builds holds aggregates only.
 
 # %% tags=["plot"]
+run.quotes(found.values())
 run.finish(
     "Published values from Lamontagne-Caron et al. (doi:10.1038/s41598-023-43063-4), Seo et al. "
     "(doi:10.1016/j.heliyon.2019.e02216) and van der Haar et al. (doi:10.1038/s41598-023-37569-0) "

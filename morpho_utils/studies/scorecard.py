@@ -112,7 +112,7 @@ def _row(claim: Entry, run: Entry | None, why_not: str) -> dict[str, Any]:
         return {**result, "ours": written(result), "verdict": OTHER_TASK, "note": why_not}
     row = {**result, "ours": written(result, bounds), "agrees": _range(*bounds), "verdict": judged}
     if control := _found(results, claim.get("control", "")):
-        row["note"] = f"without signal: {control['value']:.3f}"
+        row["note"] = f"a control without signal gives {control['value']:.3f}"
     return row
 
 
@@ -161,45 +161,36 @@ def scorecard(claims: Entry, runs: Entry) -> pd.DataFrame:
     return card.fillna(dict.fromkeys(words, ""))
 
 
-def _markdown(header: list[str], rows: Iterable[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
-
-
 def _evidence(row: Any, book_url: str) -> str:
+    """Write one cohort's verdict, and the figure behind it with a link to its report."""
     if not row.ours:
-        return row.cohort or "–"
+        return f"*{row.verdict}*" + (f" in {row.cohort}" if row.cohort else "")
     ours = f"[{row.ours}]({book_url}{row.page}.html#{row.result})" if book_url else row.ours
-    return f"{ours} in {row.cohort}, {row.people:,.0f} people"
+    note = f"; {row.note}" if row.note else ""
+    return f"*{row.verdict}*: {ours} in {row.cohort}, {row.people:,.0f} people{note}"
 
 
 def summary(card: pd.DataFrame, book_url: str = "") -> str:
     """Write each paper's main claims in Markdown, with one verdict each from the open cohorts."""
     lines = []
     for paper, claims in card[card["main"]].groupby("paper", sort=False):
-        lines.append(f"\n**{paper}**\n")
+        lines.append(f"\n### {paper}\n")
         for claim, rows in claims.groupby("claim", sort=False):
             joined = overall(rows.loc[rows["cohort"] != YOURS, "verdict"])
-            lines.append(
-                f"- {claim} (published: {rows['published'].iloc[0]}). **{joined.capitalize()}.**"
-            )
-            lines += [
-                f"  - {_evidence(row, book_url)}: {_judged(row)}"
-                for row in rows.itertuples()
-                if row.page
-            ]
+            joined, published = joined[0].upper() + joined[1:], rows["published"].iloc[0]
+            lines.append(f"- **{joined}.** {claim} (published: {published}).")
+            lines += [f"  - {_evidence(row, book_url)}" for row in rows.itertuples() if row.page]
     return "\n".join(lines)
 
 
-def _judged(row: Any) -> str:
-    return f"{row.verdict} ({row.note})" if row.note else str(row.verdict)
-
-
 def details(card: pd.DataFrame, book_url: str = "") -> str:
-    """Write rows of the scorecard as a Markdown table, naming each claim once."""
-    rows = []
-    for claim, group in card.groupby("claim", sort=False):
-        named = f"{claim}: **{group['published'].iloc[0]}**"
-        for row in group.itertuples():
-            rows.append([named, row.agrees or "–", _evidence(row, book_url), _judged(row)])
+    """Write one paper's rows of the scorecard as a Markdown table, naming each claim once."""
+    lines = ["| Claim, and published value | Verdict, and our value |", "|---|---|"]
+    for claim, rows in card.groupby("claim", sort=False):
+        named = f"{claim}: **{rows['published'].iloc[0]}**."
+        if ranges := list(dict.fromkeys(filter(None, rows["agrees"]))):
+            named += f" Agrees if {', or for your cohort '.join(ranges)}."
+        for row in rows.itertuples():
+            lines.append(f"| {named} | {_evidence(row, book_url)} |")
             named = ""
-    return _markdown(["Claim, as published", "Agrees if", "Ours", "Verdict"], rows)
+    return "\n".join(lines)

@@ -88,7 +88,7 @@ def test_simulated_results_are_never_used_and_a_readers_own_stay_apart():
     }
     card = scorecard(claims, runs)
     assert list(card["verdict"]) == ["holds", "not run", "differs", "needs ADNI", "different task"]
-    assert "- c (published: 0.6). **Holds.**" in summary(card)
+    assert "- **Holds.** c (published: 0.6)." in summary(card)
     assert "[0.700 (0.600 to 0.800)](./real.html#r) in Real, 100 people" in details(card, "./")
     runs["your_n"] = run("restricted", ["paths"], r=bad)
     assert scorecard(claims, runs)["verdict"].iloc[-1] == "differs"
