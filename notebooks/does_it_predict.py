@@ -83,8 +83,9 @@ run.table(
 )
 run.say(
     "Of the people with a landmark, {cases} reach {reached} within {years} years of one, and "
-    "{controls} stay free of it after one. A forecast needs twenty of each, and its calibration is "
-    "known only roughly with under a hundred cases.",
+    "{controls} stay free of it after one. Where onset was not seen, we count the likelier course. "
+    "A forecast needs twenty of each, and its calibration is known only roughly with under a "
+    "hundred cases.",
     share=True,
 )
 
