@@ -111,7 +111,7 @@ def _numbered(splits: Any, index: pd.Index) -> pd.Series:
 def ask(
     cohort: Cohort,
     *,
-    features: str = "auto",
+    features: str | None = "auto",
     horizon_years: float | str = "auto",
     start_stage: str = "auto",
     end_stage: str = "auto",
@@ -122,14 +122,14 @@ def ask(
     """Settle the question, find the landmarks, and look up what followed each.
 
     A visit needs three quarters of the measurements or, for a map that takes `gappy` ones, any.
+    With `features=None`, an age will do, for a forecast that needs no map.
     """
-    inputs, (start, end) = (
-        map_features(cohort, features),
-        choose_stages(cohort, start_stage, end_stage),
-    )
+    inputs = [] if features is None else map_features(cohort, features)
+    start, end = choose_stages(cohort, start_stage, end_stage)
     horizon = setting(cohort, "horizon_years", horizon_years, 3)
     youngest = setting(cohort, "min_age", min_age, 0)
-    flow = follow_up.measured_visits(cohort, inputs, min_age=youngest, share=ANY if gappy else 0.75)
+    share = ANY if gappy else 0.75
+    flow = follow_up.measured_visits(cohort, inputs or ["age"], min_age=youngest, share=share)
     visits = flow.visits
     landmarks = follow_up.landmarks(cohort, flow, end_stage=end, horizon_years=horizon)
     flow.keep("Scored", landmarks["scored"])
