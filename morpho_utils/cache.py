@@ -1,6 +1,7 @@
 """Remember slow steps by their content: data, parameters, our code and the libraries' versions."""
 
 import hashlib
+import logging
 import os
 import shutil
 import sys
@@ -27,13 +28,17 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
+def home() -> Path:
+    """Say where the cache is."""
+    return Path(os.environ.get("MORPHO_CACHE") or platformdirs.user_cache_dir("morpho"))
+
+
 def folder() -> Path:
     """Make the cache's folder, for its owner alone: it may hold restricted data."""
-    home = os.environ.get("MORPHO_CACHE") or platformdirs.user_cache_dir("morpho")
-    steps = Path(home) / "steps"
+    steps = home() / "steps"
     steps.mkdir(mode=0o700, parents=True, exist_ok=True)
     steps.chmod(0o700)  # one that was copied, as a workshop kit's is, arrives open to all
-    (steps / ".gitignore").write_text("*\n")
+    (steps / ".gitignore").write_text("*\n", encoding="utf-8")
     return steps
 
 
@@ -62,6 +67,10 @@ def _trim_once_in(minute: float) -> None:
 def _call(function: Callable[..., T], args: tuple, kwargs: dict, key: str) -> T:
     _trim_once_in(time.time() // 60)
     return function(*args, **kwargs)
+
+
+def _damaged(_: str) -> None:
+    logging.getLogger("morpho").info("A remembered step was damaged, and is being done again.")
 
 
 class _Unseen(Exception):
@@ -130,6 +139,7 @@ def cached(function: Callable[P, T]) -> Callable[P, T]:
         remembered = joblib.Memory(folder(), verbose=0).cache(
             _call, ignore=["function", "args", "kwargs"]
         )
+        remembered.warn = _damaged  # joblib's own warning prints the arguments, and so people's IDs
         return remembered(function, args, kwargs, key)
 
     return call

@@ -311,7 +311,7 @@ with run.optional("The comparison of lengths"):
 
 # %% tags=["plot"]
 run.figure(
-    charts.atlas(shrunken.table(), title="Risk, after shrinkage"),
+    charts.atlas(shrunken.table(), title="Estimated risk, shrunk towards the average"),
     f"The shrunken atlas's most-used paths, with 95% intervals. It chose {shrunken.n_clusters} "
     f"clusters, and adds {shrunken.shrinkage:g} imagined people to each path. The counts beside it "
     "are before shrinkage, with cases weighted for those who left.",

@@ -377,7 +377,7 @@ if examples["Anyone"]:
     run.figure(
         charts.path_picker(placed, dots, readings, start=examples["Anyone"][-1]),
         "Choose a person to see their four readings, their path, and its horizontal position over "
-        "time. `tables/readings.csv` has everyone.",
+        "time. The menu samples slow to fast evenly; `tables/readings.csv` has everyone.",
         alt="One person's numbered path over the template, with a list to choose another.",
     )
 

@@ -6,7 +6,18 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from morpho_utils.charts.theme import GREY, INK, PALE, SMALLEST, WIDTH, colour, separate, title_of
+from morpho_utils.charts.labels import LETTER, region_name, row_height, wrapped
+from morpho_utils.charts.theme import (
+    GREY,
+    INK,
+    PALE,
+    SLATE,
+    SMALLEST,
+    WIDTH,
+    colour,
+    separate,
+    title_of,
+)
 
 
 def drawn(table: pd.DataFrame, *columns: str | None) -> pd.DataFrame:
@@ -53,12 +64,12 @@ def intervals(
     base = alt.Chart(data.assign(order=np.arange(len(data)))).encode(
         y=alt.Y("order:O", axis=None), tooltip=_tooltips(data)
     )
-    marks = base.encode(color=colour(data, by, "")) if by else base
-    names = base.encode(x=alt.value(0), text=alt.Text(field=label, type="nominal"))
-    above = {"align": "left", "dy": -8, "dx": 4, "limit": alt.expr("width - 40")}
+    marks = base.encode(color=colour(data, by, "") if by else alt.value(SLATE))
+    names = base.encode(x=alt.value(0))
+    above = wrapped(label)
     layers = [
         base.mark_rule(color="#e4e7eb", yOffset=8).encode(x=alt.value(0), x2=alt.value("width")),
-        marks.mark_rule(strokeWidth=2.5, yOffset=8, **({} if by else {"color": "#0072B2"})).encode(
+        marks.mark_rule(strokeWidth=2.5, yOffset=8).encode(
             x=alt.X("low:Q", title=title, scale=scale, axis=alt.Axis(tickCount=7)), x2="high"
         ),
         marks.mark_circle(size=90, opacity=1, yOffset=8).encode(x="value:Q"),
@@ -70,7 +81,7 @@ def intervals(
     ]
     if reference is not None:
         layers.insert(0, _rule(x=reference))
-    return alt.layer(*layers).properties(width=WIDTH, height=40 * len(data))
+    return alt.layer(*layers).properties(width=WIDTH, height=row_height(data[label]) * len(data))
 
 
 def lines(
@@ -173,11 +184,14 @@ def bars(
 ) -> alt.Chart:
     """Draw one horizontal bar per row, in the table's order."""
     data = drawn(table, label, value, by)
+    data = data.assign(**{label: data[label].astype(str).map(region_name)})
     return (
         alt.Chart(data)
-        .mark_bar()
+        .mark_bar(color=SLATE)
         .encode(
-            y=alt.Y(field=label, type="nominal", sort=None, title=None).axis(labelLimit=190),
+            y=alt.Y(field=label, type="nominal", sort=None, title=None).axis(
+                labelLimit=240, labelOverlap=False
+            ),
             x=alt.X(f"{value}:Q", title=title or title_of(value), axis=alt.Axis(tickCount=6)),
             tooltip=_tooltips(data),
             **({"color": colour(data, by)} if by else {}),
@@ -243,17 +257,21 @@ def heatmap(
 ) -> alt.LayerChart:
     """Draw a grid of numbers, darker where they are larger."""
     data = drawn(table, x, y, value, "people", "visits")
+    cell, longest = f"width / {data[x].nunique()}", data[x].astype(str).str.len().max()
+    upright = alt.expr(f"{cell} < {LETTER * longest + 4} ? 270 : 0")
     base = alt.Chart(data).encode(
         x=alt.X(field=x, type="ordinal", sort=data[x].unique().tolist(), title=title_of(x)).axis(
-            labelAngle=0
+            labelAngle=upright, labelOverlap=False
         ),
         y=alt.Y(field=y, type="ordinal", sort=data[y].unique().tolist(), title=title_of(y)),
         tooltip=_tooltips(data),
     )
-    shades = alt.Scale(range=["#f4f8fb", "#7fb8de"], zero=False)
+    shades = alt.Scale(range=["#f5faf8", "#6fc2b0"], zero=False)
     cells = base.mark_rect(stroke="white").encode(
         color=alt.Color(f"{value}:Q", scale=shades, legend=None)
     )
-    numbers = base.mark_text(color=INK).encode(text=alt.Text(f"{value}:Q", format=number_format))
+    numbers = base.mark_text(color=INK, fontSize=alt.expr(f"{cell} < 36 ? 10 : 12")).encode(
+        text=alt.Text(f"{value}:Q", format=number_format)
+    )
     width = min(WIDTH - 60, 70 * data[x].nunique())
     return separate((cells + numbers).properties(width=width, height=30 * data[y].nunique()))

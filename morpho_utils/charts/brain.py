@@ -6,17 +6,21 @@ from importlib.resources import files
 from typing import Any
 
 import altair as alt
+import numpy as np
 import pandas as pd
 
 from morpho_utils.charts.basic import bars
+from morpho_utils.charts.labels import region_name
 
 DIVERGING = ["#2166ac", "#92c5de", "#f7f7f7", "#f4a582", "#b2182b"]
+# A sign is neither health nor disease, so it takes neither blue nor red.
+SIGNED = ["#8c510a", "#dfc27d", "#f7f7f7", "#80cdc1", "#01665e"]
 
 
 @cache
 def outlines() -> list[dict[str, Any]]:
     """Read the GeoJSON shapes. `id` is like `lh_cuneus`, or empty for a hemisphere's edge."""
-    return json.loads((files(__package__) / "desikan.geojson").read_text())["features"]
+    return json.loads((files(__package__) / "desikan.geojson").read_bytes())["features"]
 
 
 def by_region(values: pd.Series) -> pd.Series:
@@ -26,16 +30,28 @@ def by_region(values: pd.Series) -> pd.Series:
     return values[values.index.isin([shape["id"] for shape in outlines() if shape["id"]])]
 
 
+def _scale(values: list[float], limit: float) -> alt.Scale:
+    """Cut the part that the values span out of a ramp from -limit to +limit."""
+    stops = np.linspace(-limit, limit, len(SIGNED))
+    low, high = np.clip([min(values), max(values)], -limit, limit)
+    domain = [low, *stops[(stops > low) & (stops < high)], high]
+    ramp = np.array([list(bytes.fromhex(shade[1:])) for shade in SIGNED]).T
+    shades = [
+        "#" + bytes(round(np.interp(at, stops, part)) for part in ramp).hex() for at in domain
+    ]
+    return alt.Scale(domain=[float(at) for at in domain], range=shades, clamp=True)
+
+
 def brain(values: pd.Series, *, title: str, limit: float = 1.0) -> alt.LayerChart:
-    """Colour regions from blue (-limit) to red (+limit). The left hemisphere is the top row.
+    """Colour regions from brown (-limit) to green (+limit). The left hemisphere is the top row.
 
     `values` is indexed by feature name. Regions without a value stay grey.
     """
     regions = by_region(values).round(2).to_dict()
     edges = [shape for shape in outlines() if not shape["id"]]
     known = [s | {"value": regions[s["id"]]} for s in outlines() if s["id"] in regions]
-    stops = [limit * step / 2 for step in range(-2, 3)]
-    scale = alt.Scale(domain=stops, range=DIVERGING, clamp=True, interpolate="lab")
+    known = [s | {"name": region_name(f"{s['id']}_area", measure=False)} for s in known]
+    scale = _scale(list(regions.values()), limit)
     return (
         alt.layer(
             alt.Chart(alt.InlineData(values=edges)).mark_geoshape(fill="#d5dae0", stroke="#9aa5b1"),
@@ -44,7 +60,7 @@ def brain(values: pd.Series, *, title: str, limit: float = 1.0) -> alt.LayerChar
             .encode(
                 color=alt.Color("value:Q", scale=scale, title=title),
                 stroke=alt.Stroke("value:Q", scale=scale, title=title),
-                tooltip=[alt.Tooltip("id:N", title="Region"), "value:Q"],
+                tooltip=[alt.Tooltip("name:N", title="Region"), "value:Q"],
             ),
         )
         .project("identity")
@@ -56,14 +72,13 @@ def regions(values: pd.Series, *, title: str, limit: float = 1.0, n_bars: int = 
     """Draw the largest values as bars, beside a brain where the features are cortical regions."""
     top = values.dropna().sort_values(key=abs, ascending=False).head(n_bars)
     names = top.index.astype(str)
-    names = (
-        names.str.removesuffix("_thickness") if names.str.endswith("_thickness").all() else names
-    )
+    mixed = not names.str.endswith("_thickness").all()
+    names = [region_name(name, measure=mixed) for name in names]
     ranked = bars(pd.DataFrame({"feature": names, "value": top.to_numpy()}), "feature", "value")
     ranked = ranked.encode(x=alt.X("value:Q", title=title).axis(tickCount=4))
     if len(by_region(values.dropna())) < 4:
         return ranked
     return alt.hconcat(
         brain(values.dropna(), title=title, limit=limit),
-        ranked.mark_bar(color="#52606d").properties(width=140),
+        ranked.properties(width=140),
     )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from morpho_utils.charts.basic import _rule, _tooltips, drawn, lines
+from morpho_utils.charts.labels import row_height, wrapped
 from morpho_utils.charts.maps import axes, thinned
 from morpho_utils.charts.theme import GREY, HEIGHT, INK, PALE, RISK, WIDTH, colour
 
@@ -19,19 +20,17 @@ def ladder(table: pd.DataFrame, *, title: str) -> Any:
     x = alt.X("low:Q", title=title, scale=alt.Scale(domain=[floor, 1]), axis=alt.Axis(tickCount=5))
     base = alt.Chart().encode(y=alt.Y("order:O", axis=None), tooltip=_tooltips(data))
     marks = base.encode(color=colour(data, "protocol", ""))
-    width = WIDTH // len(cohorts)
+    width, signal = (WIDTH // 2, "child_width") if len(cohorts) > 1 else (WIDTH, "width")
     layers = alt.layer(
         marks.mark_rule(strokeWidth=2.5, yOffset=8).encode(x=x, x2="high"),
         base.mark_tick(color=INK, size=15, thickness=1.5, yOffset=8).encode(x="chance:Q"),
         marks.mark_circle(size=90, opacity=1, yOffset=8).encode(x="value:Q"),
-        base.mark_text(align="left", dy=-8, dx=3, limit=width - 40).encode(
-            x=alt.value(0), text="step:N"
-        ),
+        base.mark_text(**wrapped("step", signal)).encode(x=alt.value(0)),
         base.mark_text(align="right", dy=-8, fontWeight="bold").encode(
-            x=alt.value(width), text=alt.Text("value:Q", format=".2f")
+            x=alt.value("width"), text=alt.Text("value:Q", format=".2f")
         ),
         data=data.assign(order=data["step"].map(steps.index)),
-    ).properties(width=width, height=40 * len(steps))
+    ).properties(width=width, height=row_height(data["step"]) * len(steps))
     facet = alt.Facet(field="cohort", type="nominal", title=None, sort=cohorts)
     return layers.facet(facet, columns=2) if len(cohorts) > 1 else layers
 
@@ -65,14 +64,19 @@ def risk_surface(grid: pd.DataFrame, backdrop: pd.DataFrame | None = None) -> al
         .transform_filter(alt.datum.age == age)
         .add_params(age)
     )
+    size = {
+        "width": WIDTH,
+        "height": HEIGHT,
+        "title": alt.Title(alt.expr(f"'At age ' + {age.name}")),
+    }
     if backdrop is None:
         described = (
             "Risk across the map, at an average velocity. Far from the centre it is a guess."
         )
-        return alt.layer(cells).properties(width=WIDTH, height=HEIGHT, description=described)
+        return alt.layer(cells).properties(**size, description=described)
     scans = alt.Chart(thinned(drawn(backdrop, "x", "y"), 1200))
     dots = scans.mark_circle(size=8, color=INK, opacity=0.35).encode(x="x:Q", y="y:Q")
-    return alt.layer(cells, dots).properties(width=WIDTH, height=HEIGHT)
+    return alt.layer(cells, dots).properties(**size)
 
 
 def survival(curves: pd.DataFrame, *, coarse: bool = False) -> alt.LayerChart:

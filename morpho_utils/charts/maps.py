@@ -173,7 +173,9 @@ def density(table: pd.DataFrame, by: str | None = None, *, panel: str | None = N
             boxes.append((name, *box.ravel().astype(float), len(set(who[inside])), value))
     columns = ["panel", "x", "y", "x2", "y2", "people", mean_of or "height"]
     data = pd.DataFrame(boxes, columns=columns)
-    crowded = alt.Color("height:Q", title="Crowding (1 is even)").scale(scheme="blues", type="sqrt")
+    crowded = alt.Color("height:Q", title="Crowding (1 is even)").scale(
+        scheme="greens", type="sqrt"
+    )
     chart = (
         alt.Chart(data)
         .mark_rect(stroke="white", strokeWidth=0.5)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from morpho_utils.charts.basic import drawn
+from morpho_utils.charts.labels import is_numbered, numbering
 from morpho_utils.charts.maps import axes, extent, scatter
 from morpho_utils.charts.theme import FIXED, GREY, HEIGHT, INK, WIDTH, colour, separate
 
@@ -36,6 +37,8 @@ def person_paths(
     data = drawn(scans, "subject", "x", "y", "visit", "years", "diagnosis", by)
     data = data[data["subject"].isin(people.index)].round({"years": 1})
     data["latest"] = data["visit"] == data["subject"].map(n_visits)
+    pixels = data[["x", "y"]] * [WIDTH, HEIGHT] / [np.ptp(extent(data[c])) for c in "xy"]
+    data = data.assign(**numbering(pixels, data["subject"]))
     moved = data.groupby("subject")["x"].agg(lambda x: x.iloc[-1] - x.iloc[0])
     opening = moved[people[moved.index] >= min(4, people.max())].sort_values()
     picked = alt.selection_point(
@@ -51,14 +54,19 @@ def person_paths(
         color=colour(data, by), tooltip=tooltip
     )
     chosen = base.transform_filter(picked)
+    numbered = chosen.transform_filter(is_numbered())
+    named = alt.expr("person.subject ? 'Person ' + person.subject : 'Choose a person'")
     return alt.layer(
         ends.transform_filter("datum.latest").add_params(picked),
         chosen.mark_line(color=INK, strokeWidth=1.5).encode(order="visit:Q", detail="subject:N"),
-        chosen.mark_circle(size=260, opacity=1, stroke="white").encode(
+        chosen.mark_circle(size=30, opacity=1, color=INK).encode(tooltip=tooltip),
+        numbered.mark_circle(size=260, opacity=1, stroke="white").encode(
             color=colour(data, by), tooltip=tooltip
         ),
-        chosen.mark_text(color="white", fontWeight="bold", fontSize=11).encode(text="visit:Q"),
-    ).properties(width=WIDTH, height=HEIGHT)
+        numbered.mark_text(color="white", fontWeight="bold", fontSize=11).encode(
+            text="visit:Q", tooltip=tooltip
+        ),
+    ).properties(width=WIDTH, height=HEIGHT, title=alt.Title(named))
 
 
 def arrows(
@@ -100,9 +108,15 @@ def atlas(
         value=min(opening, lengths[-1]),
         bind=alt.binding_radio(options=lengths, name="Path length "),
     )
-    base = alt.Chart(data).encode(
-        y=alt.Y("path:N", sort=None, title="Clusters visited, oldest first"),
-        tooltip=["path:N", alt.Tooltip("risk:Q", format=".0%"), "converters:Q", "people:Q"],
+    base = (
+        alt.Chart(data)
+        .transform_filter(alt.datum.length == length)
+        .encode(
+            y=alt.Y("path:N", sort=None, title="Clusters visited, oldest first").axis(
+                labelOverlap=False, labelPadding=8
+            ),
+            tooltip=["path:N", alt.Tooltip("risk:Q", format=".0%"), "converters:Q", "people:Q"],
+        )
     )
     share = alt.X("low:Q", title=title).axis(format="%", tickCount=5)
     return separate(
@@ -116,8 +130,11 @@ def atlas(
             base.mark_text(align="left", dx=12)
             .transform_calculate(counts="datum.converters + ' of ' + datum.people")
             .encode(x=alt.value("width"), text="counts:N"),
+            alt.Chart(alt.InlineData(values=[{}]))
+            .mark_text(text="Observed", align="left", dx=12, dy=-8, fontWeight="bold")
+            .encode(x=alt.value("width"), y=alt.value(0)),
         )
-        .transform_filter(alt.datum.length == length)
         .add_params(length)
+        .properties(title=alt.Title(alt.expr(f"'Paths of length ' + {length.name}")))
         .properties(width=470, height=max(150, 22 * int(data["length"].value_counts().max())))
     )

@@ -10,10 +10,11 @@ import pandas as pd
 WIDTH, HEIGHT = 580, 320
 SMALLEST = 5  # cells are merged until each holds this many people
 
-INK, GREY, PALE = "#1f2933", "#7b8794", "#cbd2d9"
+INK, SLATE, GREY, PALE = "#1f2933", "#52606d", "#7b8794", "#cbd2d9"
 # Colours from Okabe and Ito and from Paul Tol, told apart with any common colour blindness.
 PALETTE = ["#0072B2", "#E69F00", "#009E73", "#882255", "#56B4E9"]
 PALETTE += ["#D55E00", "#CC79A7", "#332288", "#999933", "#555555"]
+# Blue is for health and red for disease. Methods, signs and amounts take other colours.
 FIXED = {
     "CN": "#0072B2",
     "MCI": "#E69F00",
@@ -22,11 +23,11 @@ FIXED = {
     "Converter": "#882255",
     "Control": "#0072B2",
     "Patient": "#882255",
-    "Sound": "#0072B2",
+    "Sound": "#009E73",
     "As published": "#D55E00",
-    "Partly repaired": "#E69F00",
+    "Partly repaired": "#332288",
     "Baseline": GREY,
-    "holds": "#0072B2",
+    "holds": "#009E73",
     "differs": "#D55E00",
     "Unknown": PALE,
 }
@@ -36,6 +37,7 @@ RISK = alt.Scale(domain=[0, 0.5, 1], range=["#2166ac", "#d9cfd4", "#b2182b"], in
 _TEXT = {"labelColor": INK, "titleColor": INK, "labelFontSize": 12, "titleFontSize": 13}
 CONFIG: Any = {
     "background": "white",
+    "autosize": {"type": "pad", "resize": True},  # a control may bring wider labels
     "font": "Helvetica, Arial, Liberation Sans, sans-serif",
     "view": {"stroke": None, "continuousWidth": WIDTH, "continuousHeight": HEIGHT},
     "axis": _TEXT | {"gridColor": "#eef1f4", "domainColor": PALE, "tickColor": PALE},
@@ -46,7 +48,7 @@ CONFIG: Any = {
     "mark": {"color": PALETTE[0]},
     "text": {"color": INK, "fontSize": 12},
 }
-CONFIG["axis"] |= {"titleFontWeight": "normal", "labelOverlap": True}
+CONFIG["axis"] |= {"titleFontWeight": "normal", "labelOverlap": True, "labelSeparation": 4}
 CONFIG["legend"] |= {"titleFontWeight": "normal", "gradientThickness": 10, "offset": 10}
 
 

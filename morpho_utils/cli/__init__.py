@@ -1,5 +1,6 @@
 """The `morpho` command. Each subcommand imports what it needs, so that mistakes fail quickly."""
 
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,6 +10,7 @@ import yaml
 
 from morpho_utils.cli.data import app as data
 from morpho_utils.errors import MorphoError
+from morpho_utils.publish import stopping
 from morpho_utils.publish.parameters import check_parameters, notebook_names, parameters_of
 
 app = typer.Typer(
@@ -157,7 +159,12 @@ def clear_cache() -> None:
 
 def main() -> None:
     """Run the command, showing what a user can mend as a message and not a traceback."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stopping.request)
     try:
         app()
     except (MorphoError, OSError) as error:
         sys.exit(f"Error: {error}")
+    finally:
+        if stopping.requested.is_set():
+            print("Stopped. Earlier results are as they were.", file=sys.stderr)

@@ -67,7 +67,7 @@ def _run_into(
     """Execute a notebook, and add its executed copy and its report to what it wrote."""
     import nbformat
 
-    from morpho_utils.publish import pages, renderings
+    from morpho_utils.publish import figures, pages, renderings
     from morpho_utils.publish.kernel import execute
 
     folder.mkdir()
@@ -78,8 +78,8 @@ def _run_into(
     if shareable:
         renderings.keep_shareable(executed, summary["provenance"]["parameters"])
     (folder / "notebook.ipynb").write_text(nbformat.v4.writes(executed), encoding="utf-8")
-    has_people = (folder / "people").exists()
-    page = pages.report(executed, renderings.title(executed), summary, has_people=has_people)
+    figures.write_svgs(folder, summary["provenance"].get("figures", []))
+    page = pages.report(executed, renderings.title(executed), summary, folder=folder)
     (folder / "report.html").write_text(page, encoding="utf-8")
     return summary
 

@@ -1,15 +1,17 @@
 """A folder of results has one kind and one writer, and changes only when a run has succeeded."""
 
+import errno
 import json
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
+from morpho_utils import cache
 from morpho_utils.data.manifest import entries
 from morpho_utils.errors import MorphoError
 
@@ -50,6 +52,13 @@ def writing_to(out: Path) -> Iterator[None]:
         for unfinished in out.glob(f"{UNFINISHED}*/"):
             shutil.rmtree(unfinished)
         yield
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        raise MorphoError(
+            f"The disk is full. Make room for {out.resolve()} and for the cache, {cache.home()}, "
+            "which `morpho clear-cache` empties. Earlier results are as they were."
+        ) from None
     finally:
         with suppress(OSError):  # Windows cannot remove it yet, and does so on release
             (out / LOCK).unlink()
@@ -110,14 +119,28 @@ def earlier_run(out: Path, name: str) -> dict[str, Any] | None:
 
 
 def put_in_place(staging: Path, out: Path, earlier: list[str], *, private: bool) -> None:
-    """Replace an earlier run's files, and leave whatever else the user keeps there."""
+    """Replace all of an earlier run's files or none, and leave whatever else the user keeps."""
+    new = [path.relative_to(staging).as_posix() for path in staging.rglob("*") if path.is_file()]
+    new.sort(key=lambda name: name == "results.json")
+    if own := [name for name in set(new) - set(earlier) if (out / name).exists()]:
+        raise MorphoError(
+            f"{out / own[0]} is not from the earlier run, and this one would replace it. "
+            "Move it, or give --out another folder."
+        )
+    old = [out / name for name in earlier if (out / name).resolve().is_relative_to(out.resolve())]
+    moves = [(path, staging.parent / f"old-{n}") for n, path in enumerate(old) if path.is_file()]
+    moves += [(staging / name, out / name) for name in new]
     if private:
         out.chmod(0o700)
-    new = sorted((p for p in staging.rglob("*") if p.is_file()), key=lambda p: p.suffix == ".json")
-    for path in new:
-        target = out / path.relative_to(staging)
-        target.parent.mkdir(0o700 if private else 0o777, exist_ok=True)
-        path.replace(target)
-    for name in set(earlier) - {path.relative_to(staging).as_posix() for path in new}:
-        if (out / name).resolve().is_relative_to(out.resolve()):
-            (out / name).unlink(missing_ok=True)
+    with ExitStack() as undo:
+        for source, target in moves:
+            target.parent.mkdir(0o700 if private else 0o777, exist_ok=True)
+            try:
+                source.replace(target)
+            except PermissionError:
+                raise MorphoError(
+                    f"{source if source in old else target} cannot be replaced. If it is open in "
+                    "another program, close it and run again. Earlier results are as they were."
+                ) from None
+            undo.callback(target.replace, source)
+        undo.pop_all()

@@ -1,6 +1,7 @@
 """Execute a notebook with papermill, in a fresh kernel, reporting progress as it goes."""
 
 import base64
+import errno
 import os
 import sys
 import tempfile
@@ -16,14 +17,16 @@ from jupyter_core.utils import ensure_event_loop
 from nbclient.exceptions import DeadKernelError
 
 from morpho_utils.errors import MorphoError
-from morpho_utils.publish import pages
+from morpho_utils.publish import figures, pages, stopping
 from morpho_utils.publish.execute import Progress
 
 
 def _kernel_manager(environment: Mapping[str, str], sockets: Path) -> type:
     """Make a manager that starts this environment's Python, whichever kernels are registered."""
     # Waiting threads must sleep, or runs that share a machine starve each other.
-    variables = {"OMP_WAIT_POLICY": "passive", **os.environ, **environment}
+    # Apple's BLAS is beyond threadpoolctl's reach, and reads its limit only as it loads.
+    threads = {"OMP_WAIT_POLICY": "passive", "VECLIB_MAXIMUM_THREADS": "1"}
+    variables = {**threads, **os.environ, **environment}
 
     class Manager(AsyncKernelManager):
         def __init__(self, **options: Any) -> None:
@@ -35,6 +38,12 @@ def _kernel_manager(environment: Mapping[str, str], sockets: Path) -> type:
 
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             await super().start_kernel(**options, env=variables)
+
+        async def is_alive(self) -> bool:  # asked every second while a cell runs
+            if stopping.requested.is_set() and self.provisioner:
+                await self.provisioner.kill()
+                await self.provisioner.wait()
+            return await super().is_alive()
 
     return Manager
 
@@ -67,7 +76,9 @@ def execute(
     notebook: Any, parameters: Mapping[str, Any], environment: Mapping[str, str], progress: Progress
 ) -> Any:
     """Run a notebook in a fresh kernel, and return it with its outputs and still images."""
-    with tempfile.TemporaryDirectory() as sockets:
+    # A socket's path may have about 100 characters, which a cluster's TMPDIR can use up alone.
+    short = None if sys.platform == "win32" else "/tmp"
+    with stopping.deferred(), tempfile.TemporaryDirectory(dir=short) as sockets:
         watcher = _Watcher(progress)
         try:
             executed = papermill.execute_notebook(
@@ -85,6 +96,8 @@ def execute(
                 on_cell_start=watcher.before,
             )
         except papermill.PapermillExecutionError as error:
+            if error.evalue.startswith(f"[Errno {errno.ENOSPC}]"):
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from None
             known = error.ename in ("MorphoError", "DataUnavailable")
             line = next(line for line in [*error.source.splitlines(), "?"] if line.strip())
             raise MorphoError(
@@ -102,7 +115,7 @@ def execute(
     for number, cell in enumerate(executed.cells):
         cell.id = f"cell-{number}"
         for chart in _charts(cell):
-            chart["image/png"] = base64.b64encode(pages.png(chart[pages.MIME])).decode()
+            chart["image/png"] = base64.b64encode(figures.png(chart[pages.MIME])).decode()
         for key in ("papermill", "execution"):
             cell.metadata.pop(key, None)
     return executed

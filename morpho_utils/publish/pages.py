@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -18,6 +19,8 @@ from morpho_utils.paths import PACKAGE
 MIME = "application/vnd.vegalite.v5+json"  # the newest version that JupyterLab draws
 STATIC = PACKAGE / "publish" / "static"
 
+_PLACES = {"banner": "", "methods": "Methods", "credits": "Credits"}
+_TABLE = re.compile(r"<code>(tables/\w+\.csv)</code>")
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
 
 
@@ -31,17 +34,6 @@ def plain(text: object) -> str:
     return re.sub(r"([\\`*\[\]<>&|#]|\b_|_\b)", r"\\\1", " ".join(str(text).split()))
 
 
-def _draw(spec: str) -> bytes:
-    import vl_convert
-
-    return vl_convert.vegalite_to_png(spec, allowed_base_urls=[])
-
-
-def png(spec: dict) -> bytes:
-    """Draw a chart's still image, for print and for readers without JavaScript."""
-    return cached(_draw)(json.dumps(spec))
-
-
 def _bundle() -> str:
     import vl_convert
 
@@ -51,7 +43,8 @@ def _bundle() -> str:
 
 def scripts() -> str:
     """Give Vega and the script that draws each figure with it."""
-    return cached(_bundle)() + (STATIC / "morpho.js").read_text(encoding="utf-8")
+    ours = ((STATIC / name).read_text(encoding="utf-8") for name in ("layout.js", "morpho.js"))
+    return cached(_bundle)() + "".join(ours)
 
 
 def inline_image(image: bytes) -> str:
@@ -60,7 +53,7 @@ def inline_image(image: bytes) -> str:
 
 
 def facts(output: Any) -> dict[str, Any]:
-    """Give what `Run` recorded about an output: `share`, and any `role`, `caption` and `alt`."""
+    """Give what `Run` recorded about an output: `share`, and any `role`, `caption` and so on."""
     return dict(output.get("metadata", {}).get("morpho", {}))
 
 
@@ -72,7 +65,8 @@ def output_html(output: Any, address: Callable[[bytes], str] = inline_image) -> 
         spec = json.dumps(data[MIME], separators=(",", ":")).replace("<", "\\u003c")
         return (
             f'<figure class="morpho-figure"><div class="morpho-chart" role="group" '
-            f'aria-label="{alt}"><script type="application/json">{spec}</script>'
+            f'aria-label="{alt}" data-name="{html.escape(about.get("name", "figure"))}">'
+            f'<script type="application/json">{spec}</script>'
             f'<img alt="{alt}" src="{address(base64.b64decode(data["image/png"]))}"></div>'
             f"<figcaption>{about.get('caption', '')}</figcaption></figure>"
         )
@@ -83,6 +77,17 @@ def output_html(output: Any, address: Callable[[bytes], str] = inline_image) -> 
     return f"<pre>{html.escape(data['text/plain'])}</pre>" if "text/plain" in data else ""
 
 
+def link_tables(content: str, folder: Path, address: Callable[[str], str] = str) -> str:
+    """Link each mention of a table that a run's folder holds, to the `address` of its name."""
+
+    def link(mention: re.Match) -> str:
+        if not (folder / mention[1]).is_file():
+            return mention[0]
+        return f'<a href="{address(mention[1])}" download>{mention[0]}</a>'
+
+    return _TABLE.sub(link, content)
+
+
 def report_sections(notebook: Any) -> Iterator[tuple[str, list[Any]]]:
     """Group what `Run` showed under the report's headings. Banners come first, under none."""
     sections: dict[str, list[Any]] = {"": []}
@@ -90,7 +95,7 @@ def report_sections(notebook: Any) -> Iterator[tuple[str, list[Any]]]:
     for cell in notebook.cells:
         heading = cell.metadata.get("report", heading)
         for output in filter(facts, cell.get("outputs", [])):
-            place = {"banner": "", "methods": "Methods"}.get(facts(output).get("role", ""), heading)
+            place = _PLACES.get(facts(output).get("role", ""), heading)
             sections.setdefault(place, []).append(output)
     yield from sections.items()
 
@@ -111,14 +116,15 @@ def results_table(summary: dict[str, Any]) -> str:
     return templates().get_template("results.html").render(summary)
 
 
-def report(notebook: Any, title: str, summary: dict[str, Any], *, has_people: bool) -> str:
+def report(notebook: Any, title: str, summary: dict[str, Any], *, folder: Path) -> str:
     """Render a run as one file: its results with their captions, and no code."""
     sections = [
-        (heading, Markup("\n".join(map(output_html, outputs))))
+        (heading, Markup(link_tables("\n".join(map(output_html, outputs)), folder)))
         for heading, outputs in report_sections(notebook)
     ]
     page = templates().get_template("report.html")
     script = Markup(scripts().replace("</script", "<\\/script").replace("<!--", "<\\!--"))
+    has_people = (folder / "people").exists()
     return page.render(
         summary, title=title, sections=sections, script=script, has_people=has_people
     )

@@ -21,6 +21,7 @@ SETTINGS = {
 TIMES = {"visit", "year"}  # no counts, but the latest of them may be one person's
 AXES = {"start", "end", "years", "x", "y", "x2", "y2", "height"}  # round, and no proportions
 PERSONAL = {"subject", "date"}
+WITHHELD_VALUE = "(private)"
 _BLANK = re.compile(r"\{(?P<name>\w+)[^{}]*\}")
 _FEW_PEOPLE = re.compile(rf"; [0-{SMALLEST - 1}] people\)")
 
@@ -135,6 +136,6 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 def make_private(folder: Path) -> None:
     """Have a folder ignore itself in git, and close it and its files to all but their owner."""
-    (folder / ".gitignore").write_text("*\n")
+    (folder / ".gitignore").write_text("*\n", encoding="utf-8")
     for path in (folder, *folder.rglob("*")):
         path.chmod(0o700 if path.is_dir() else 0o600)

@@ -28,7 +28,7 @@ from morpho_utils.data.ledger import some
 from morpho_utils.data.manifest import entries
 from morpho_utils.errors import MorphoError
 from morpho_utils.evaluation.metrics import Estimate
-from morpho_utils.publish import privacy
+from morpho_utils.publish import figures, privacy
 from morpho_utils.publish.pages import MIME, markdown, plain
 from morpho_utils.publish.parameters import PATH_PARAMETERS, check_parameters, parameters_of
 from morpho_utils.publish.people import PersonPages
@@ -49,6 +49,12 @@ def _one_blas_thread() -> None:
     """Our matrices are narrow: threads only wait for each other, and change the last digits."""
     import_module("scipy.linalg")  # it brings its own BLAS, which must be loaded to be limited
     threadpool_limits(1, user_api="blas")
+
+
+def _once(credits: list[str]) -> str:
+    """Join credits with each sentence once: that of a pooled cohort repeats its parts'."""
+    sentences = (s for credit in credits for s in re.split(r"(?<=[\w)]{2}\.) (?=[A-Z])", credit))
+    return " ".join(dict.fromkeys(sentences)).strip()
 
 
 class Run:
@@ -87,6 +93,8 @@ class Run:
         self._wording = privacy.Wording(self.shareable)
         self._steps: dict[str, str] = {}
         self._written: set[Path] = set()
+        self._figures: dict[tuple, tuple[str, dict]] = {}
+        self._credits: list[str] = []
         self.cohorts: list[Cohort] = []
         self.maps: list[tuple[dict[str, str], str]] = []
         self.banners: list[tuple[str, str]] = []
@@ -120,8 +128,9 @@ class Run:
             )
         self.private = True
 
-    def _banner(self, kind: str, text: str) -> None:
-        self.banners.append((kind, text))
+    def _banner(self, kind: str, text: str, *credits: str) -> None:
+        self.banners.append((kind, " ".join([text, *credits])))
+        self._credits += credits
         self._show(f'<div class="morpho-banner {kind}">{markdown(text)}</div>', True, role="banner")
 
     def uses(self, *cohorts: Cohort) -> None:
@@ -134,7 +143,7 @@ class Run:
             if len(cohort.excluded):
                 text += self._fill(" Rows left out on reading: {n}.", n=len(cohort.excluded))
             credit = "" if cohort.kind == "restricted" else cohort.credit
-            self._banner(cohort.kind, f"{text} {credit}")
+            self._banner(cohort.kind, text, credit)
 
     def _size(self, cohort: Cohort) -> str:
         return self._fill(
@@ -154,10 +163,10 @@ class Run:
             warning = (
                 "It rests on invented people, so its places and risks say nothing of real ones."
             )
-            self._banner("simulated", f"**Simulated map.** {warning} {about['credit']}")
+            self._banner("simulated", f"**Simulated map.** {warning}", about["credit"])
         else:
             self._banner(
-                "open", f"**Map of real people** ({plain(', '.join(kinds))}). {about['credit']}"
+                "open", f"**Map of real people** ({plain(', '.join(kinds))}).", about["credit"]
             )
 
     def quotes(self, runs: Iterable[Mapping[str, Any]]) -> None:
@@ -168,7 +177,7 @@ class Run:
         names = {n for source in sources for n, kind in source["cohorts"].items() if kind == "open"}
         credits = dict.fromkeys(entries()[name].credit for name in sorted(names))
         if credits:
-            self._banner("open", f"**Real, open data.** {' '.join(credits)}")
+            self._banner("open", "**Real, open data.**", *credits)
 
     def label(self, *cohorts: Cohort) -> str:
         """Say what these cohorts are, or by default all that the run uses, to end a caption."""
@@ -273,7 +282,7 @@ class Run:
         data: str | None = None,
         **values: Any,
     ) -> None:
-        """Show a chart with its caption and alternative text.
+        """Show a chart with its caption and alternative text, and keep it for `figures/`.
 
         `share` is True for a chart of aggregates, or a coarser chart to share in its place, whose
         `description` then replaces the caption. A shareable run leaves out a chart in which
@@ -294,7 +303,7 @@ class Run:
         spec = to_spec(chart, vet if self.shareable else None)
         if self.shareable and "description" in spec:
             caption = alt = spec["description"]
-        alt = Markup(markdown(self._fill(alt, **values), inline=True)).striptags()
+        wording, alt = alt, Markup(markdown(self._fill(alt, **values), inline=True)).striptags()
         if any(n_lost for n_lost, _ in lost):
             if "usermeta" not in spec or not all(n_kept for _, n_kept in lost):
                 return self.say(
@@ -303,6 +312,10 @@ class Run:
             caption += " **Whatever rests on fewer than five people is not drawn.**"
         shared = share is True or self.shareable
         facts = {"share": shared, "alt": alt, "caption": self._caption(caption, data, values)}
+        same = (facts["caption"], alt, *spec.get("datasets", ()))  # a cell may be run twice
+        taken = [name for key, (name, _) in self._figures.items() if key != same]
+        facts["name"] = figures.file_name(wording, taken)
+        self._figures[same] = facts["name"], spec
         display({MIME: spec, "text/plain": alt}, metadata={"morpho": facts}, raw=True)
         self._show(f"<p>{facts['caption']}</p>", shared, role="caption")
 
@@ -348,18 +361,21 @@ class Run:
     def _public(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
         own = [*PATH_PARAMETERS, "subject"] if self.shareable else []
         return {
-            name: "(private)" if name in own and value not in ("", "none", *entries()) else value
+            name: privacy.WITHHELD_VALUE
+            if name in own and value not in ("", "none", *entries())
+            else value
             for name, value in parameters.items()
         }
 
     def finish(self, methods: str = "") -> None:
-        """Write `results.json` and `methods.md`, and remove what an earlier run left here.
+        """Write `results.json`, `methods.md` and the figures, in place of an earlier run's.
 
         `methods` follows the steps given to `did`.
         """
         for pattern in ("map.npz", "tables/*.csv", "people/index.html", "people/person-*.html"):
             for stale in set(self.folder.glob(pattern)) - self._written:
                 stale.unlink()
+        drawn = self._write_figures()
         methods = " ".join([*self._steps.values(), methods]).strip()
         parameters, libraries = self._public(self.parameters), versions()
         settings = ", ".join(
@@ -377,6 +393,8 @@ class Run:
         )
         (self.folder / "methods.md").write_text(paragraph + "\n", encoding="utf-8")
         self._show(f'<div class="morpho-say">{markdown(paragraph)}</div>', True, role="methods")
+        if credits := _once(self._credits):
+            self._show(f'<div class="morpho-small">{markdown(credits)}</div>', True, role="credits")
         provenance = {
             "notebook": self.notebook,
             "parameters": parameters,
@@ -390,6 +408,7 @@ class Run:
             "headline": [
                 n for n, m in self.meanings.items() if m and re.fullmatch(self.headline, n)
             ],
+            "figures": drawn,
             "versions": libraries,
             "code": code_digest(),
             "inputs": [{"cohort": c.name, "sha256": self._hashes(c)} for c in self.cohorts],
@@ -404,6 +423,15 @@ class Run:
         (self.folder / "results.json").write_text(text + "\n", encoding="utf-8")
         if provenance["private"]:
             privacy.make_private(self.folder)
+
+    def _write_figures(self) -> list[str]:
+        figures.remove_earlier(self.folder)
+        specs = dict(self._figures.values())
+        for name, spec in specs.items():
+            figures.write_spec(self.folder, name, spec)
+        if "MORPHO_OUT" not in os.environ:  # the command draws them, with one engine for all runs
+            figures.write_svgs(self.folder, specs)
+        return list(specs)
 
     def _hashes(self, cohort: Cohort) -> Mapping[str, str]:
         if not self.shareable:

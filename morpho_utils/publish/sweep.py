@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import product
 from math import prod
@@ -12,8 +12,10 @@ from typing import Any
 import joblib
 import pandas as pd
 
+from morpho_utils.data.load import load_cohort
+from morpho_utils.data.manifest import entries
 from morpho_utils.errors import MorphoError
-from morpho_utils.publish import folders, privacy
+from morpho_utils.publish import folders, privacy, stopping
 from morpho_utils.publish.execute import Progress, run_if_changed
 from morpho_utils.publish.parameters import check_parameters
 
@@ -29,10 +31,15 @@ def _run_one(
     name: str, parameters: dict[str, Any], folder: Path, shareable: bool
 ) -> tuple[Path, dict[str, Any] | str]:
     try:
+        stopping.check()
         summary = run_if_changed(name, parameters, folder, shareable=shareable, progress=_quiet)
         return folder, summary
     except MorphoError as error:
         return folder, str(error)
+    except KeyboardInterrupt:  # the sweep stops once every run has cleared up
+        if not stopping.requested.is_set():
+            raise
+        return folder, "It was stopped."
 
 
 def sweep(
@@ -62,10 +69,11 @@ def sweep(
         runs[out.resolve() / f"run-{digest[:10]}"] = point
     with folders.writing_to(out):
         _claim(out, {folders.foreseen_kind(point, shareable) for point in runs.values()})
+        _check_inputs(runs.values())
         done = _run_all(name, runs, list(grid), shareable, n_jobs, dask, progress)
         finished = {folder: done[folder] for folder in runs if not isinstance(done[folder], str)}
         rows = [
-            {key: summary["provenance"]["parameters"][key] for key in grid}
+            {key: _label(key, summary, runs[folder], grid) for key in grid}
             | {"result": result, **estimate, "folder": folder.name}
             for folder, summary in finished.items()
             for result, estimate in summary["results"].items()
@@ -79,6 +87,28 @@ def sweep(
             f"{len(runs) - len(finished)} of {len(runs)} runs failed; the others are kept."
         )
     return out / "comparison.csv"
+
+
+def _check_inputs(points: Collection[Mapping[str, Any]]) -> None:
+    """Read each cohort once, so that a mistake in one is reported once and before any run."""
+    for key in ("cohort", "reference", "controls", "map"):
+        for value in dict.fromkeys(point.get(key, "") for point in points):
+            if value in ("", "none"):
+                continue
+            if key != "map" or value in entries():
+                load_cohort(value)
+            elif not Path(value).expanduser().exists():
+                raise MorphoError(f"There is no saved map at {value}. Give a run's map.npz.")
+
+
+def _label(
+    key: str, summary: Mapping[str, Any], point: Mapping[str, Any], grid: Mapping[str, Sequence]
+) -> Any:
+    """Give a swept value as its run published it, or its place in the grid if that was withheld."""
+    published = summary["provenance"]["parameters"][key]
+    if published != privacy.WITHHELD_VALUE:
+        return published
+    return f"{key} {[str(value) for value in grid[key]].index(point[key]) + 1}"
 
 
 def _claim(out: Path, coming: set[str | None]) -> None:
@@ -117,9 +147,14 @@ def _run_all(
         )
         tasks = (joblib.delayed(_run_one)(name, p, folder, shareable) for folder, p in runs.items())
         for folder, summary in parallel(tasks):
+            if stopping.requested.is_set():
+                continue
+            state = "done"
+            if isinstance(summary, str):
+                state = "failed, as above." if summary in done.values() else f"failed. {summary}"
             done[folder] = summary
-            state = f"failed. {summary}" if isinstance(summary, str) else "done"
             progress(f"{len(done)} of {len(runs)}: {[runs[folder][key] for key in swept]} {state}")
+    stopping.check()
     return done
 
 
