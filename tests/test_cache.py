@@ -123,3 +123,12 @@ def test_an_estimator_that_is_redefined_is_fitted_again():
         return Mine()
 
     assert [cache.fit(define(answer), [[1]]).answer_ for answer in (1, 2)] == [1, 2]
+
+
+def test_a_damaged_step_is_done_again_without_printing_its_data(caplog):
+    caplog.set_level("INFO")
+    cache.cached(sorted)(["SECRET"])
+    (stored,) = cache.folder().rglob("output.pkl")
+    stored.write_bytes(stored.read_bytes()[:5])
+    assert cache.cached(sorted)(["SECRET"]) == ["SECRET"]
+    assert caplog.messages == ["A remembered step was damaged, and is being done again."]

@@ -167,4 +167,4 @@ def main() -> None:
         sys.exit(f"Error: {error}")
     finally:
         if stopping.requested.is_set():
-            print("Stopped. Earlier results are as they were.", file=sys.stderr)
+            print("Stopped. Finished results are kept.", file=sys.stderr)

@@ -1,9 +1,15 @@
 """The command, on a small notebook of its own."""
 
+import errno
 import json
+import re
+import signal
 import subprocess
 import sys
+import tempfile
+import time
 from itertools import permutations
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -162,3 +168,80 @@ def test_plain_papermill_refuses_an_unknown_name(tmp_path):
     subprocess.run(command, capture_output=True, check=True, cwd=tmp_path)
     saved = json.loads((tmp_path / "morpho-results" / "new_site" / "results.json").read_text())
     assert saved["provenance"]["parameters"]["n_draws"] == 2
+
+
+def test_a_mount_point_and_a_long_temporary_path_work(tiny, monkeypatch):
+    def replace(source, target, move=Path.replace):
+        if not (source.is_relative_to(tiny) and target.is_relative_to(tiny)) or target == tiny:
+            raise OSError(errno.EXDEV, "Invalid cross-device link")
+        return move(source, target)
+
+    (long := tiny.parent / ("t" * 100)).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(long))
+    monkeypatch.setattr(Path, "replace", replace)
+    tiny.mkdir()
+    run_notebook("tiny", {}, tiny)
+    assert (tiny / "report.html").exists()
+
+
+@pytest.mark.parametrize("locked", ["notebook.ipynb", "report.html", "results.json"])
+def test_a_file_open_elsewhere_leaves_the_earlier_results_whole(tmp_path, monkeypatch, locked):
+    def replace(source, target, move=Path.replace):
+        if tmp_path / locked in (source, target):
+            raise PermissionError(errno.EACCES, "In use")
+        return move(source, target)
+
+    names, staging = ["notebook.ipynb", "report.html", "results.json"], tmp_path / ".run-a" / "new"
+    staging.mkdir(parents=True)
+    for name in names:
+        (tmp_path / name).write_text("old")
+        (staging / name).write_text("new")
+    before = contents(tmp_path)
+    monkeypatch.setattr(Path, "replace", replace)
+    with pytest.raises(MorphoError, match=f"{locked} cannot be replaced"):
+        folders.put_in_place(staging, tmp_path, names, private=False)
+    with pytest.raises(MorphoError, match="notebook.ipynb is not from the earlier run"):
+        folders.put_in_place(staging, tmp_path, names[1:], private=False)
+    assert contents(tmp_path) == before
+
+
+def test_a_full_disk_is_named(tiny):
+    (tiny.parent / "tiny.py").write_text(f"{SOURCE}raise OSError({errno.ENOSPC}, 'No space')\n")
+    with pytest.raises(MorphoError, match=f"disk is full.*{re.escape(str(tiny))}"):
+        run_notebook("tiny", {}, tiny)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
+@pytest.mark.parametrize("more", [[], ["-g", "size", "1,2,3", "--jobs", "2"]])
+def test_ctrl_c_stops_at_once_with_one_line_and_leaves_nothing(tiny, more):
+    (tiny.parent / "tiny.py").write_text(f"{SOURCE}import time; time.sleep(100)\n")
+    script = (
+        "import pathlib; from morpho_utils.publish import parameters\n"
+        f"parameters.NOTEBOOKS = pathlib.Path({str(tiny.parent)!r})\n"
+        "from morpho_utils.cli import main; main()"
+    )
+    command = [sys.executable, "-c", script, "run", "tiny", "--out", tiny, *more]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and not list(tiny.rglob("results.json")):
+            time.sleep(0.1)
+        process.send_signal(signal.SIGINT)
+        said = process.communicate(timeout=30)[1]
+    assert (process.returncode, said) == (130, "Stopped. Finished results are kept.\n")
+    assert not tiny.exists()
+
+
+def test_a_sweep_checks_its_input_once_and_first(tiny):
+    said = []
+    with pytest.raises(MorphoError, match="'absent.csv' is not a file"):
+        sweep.sweep("tiny", {"cohort": "absent.csv"}, {"size": [1, 2]}, tiny, progress=said.append)
+    assert not said and not tiny.exists()
+
+
+def test_a_shareable_sweep_tells_its_cohorts_apart(tiny):
+    source = SOURCE.replace('{"size": size}', '{"cohort": "(private)"}')
+    (tiny.parent / "tiny.py").write_text(source.replace('"shareable": False', '"shareable": True'))
+    files = [tiny.parent / name for name in ("SECRET1.csv", "SECRET2.csv")]
+    for file in files:
+        file.write_text("subject,age,MMSE\na,70,29\nb,71,25\n")
+    table = sweep.sweep("tiny", {}, {"cohort": files}, tiny, shareable=True, n_jobs=2)
+    assert pd.read_csv(table)["cohort"].tolist() == ["cohort 1", "cohort 2"]
