@@ -61,6 +61,7 @@ parts:
       - file: running
       - file: person_report
       - file: sharing
+      - file: figures
   - caption: Teaching
     chapters:
       - file: teaching

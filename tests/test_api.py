@@ -25,7 +25,9 @@ def test_the_built_page_shows_attributes_with_their_underscore():
     page = BOOK.parent / "_build" / "html" / "api.html"
     if not page.exists():
         pytest.skip("needs the book: run `make book` first")
-    assert all(f"<strong>{name}</strong>" in page.read_text() for name in ("labels_", "coef_"))
+    assert all(
+        f"<strong>{name}</strong>" in page.read_text("utf-8") for name in ("labels_", "coef_")
+    )
 
 
 def test_importing_changes_nothing_in_the_process():

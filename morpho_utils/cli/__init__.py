@@ -1,5 +1,6 @@
 """The `morpho` command. Each subcommand imports what it needs, so that mistakes fail quickly."""
 
+import logging
 import signal
 import sys
 from pathlib import Path
@@ -159,6 +160,7 @@ def clear_cache() -> None:
 
 def main() -> None:
     """Run the command, showing what a user can mend as a message and not a traceback."""
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)  # we word its errors ourselves
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stopping.request)
     try:

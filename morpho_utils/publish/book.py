@@ -152,7 +152,7 @@ def _build(
     sources += lessons.FOLDER.glob("diagrams/*")
     state = (pages, taught, [path.read_bytes() for path in sorted(sources) if path.is_file()])
     digest = hashlib.sha256(repr((state, cache.code_digest())).encode()).hexdigest()
-    if stamp.read_text() != digest or not (html / "index.html").exists():
+    if stamp.read_text(encoding="utf-8") != digest or not (html / "index.html").exists():
         from morpho_utils.publish.staging import stage_book
 
         progress("Laying out the pages")
@@ -161,7 +161,7 @@ def _build(
             built = _sphinx(Path(stage))
             shutil.rmtree(html, ignore_errors=True)
             built.replace(html)
-        stamp.write_text(digest)
+        stamp.write_text(digest, encoding="utf-8")
 
     if missing := [page for page in pages if page.missing]:
         names = " ".join(sorted({name for page in missing for name in page.missing.split()}))

@@ -6,7 +6,7 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from morpho_utils.publish import figures, pages, stopping
 from morpho_utils.publish.execute import Progress
 
 
-def _kernel_manager(environment: Mapping[str, str], sockets: Path) -> type:
+def _kernel_manager(environment: Mapping[str, str], sockets: Path, watch: Callable) -> type:
     """Make a manager that starts this environment's Python, whichever kernels are registered."""
     # Waiting threads must sleep, or runs that share a machine starve each other.
     # Apple's BLAS is beyond threadpoolctl's reach, and reads its limit only as it loads.
@@ -38,12 +38,7 @@ def _kernel_manager(environment: Mapping[str, str], sockets: Path) -> type:
 
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             await super().start_kernel(**options, env=variables)
-
-        async def is_alive(self) -> bool:  # asked every second while a cell runs
-            if stopping.requested.is_set() and self.provisioner:
-                await self.provisioner.kill()
-                await self.provisioner.wait()
-            return await super().is_alive()
+            watch(self.provisioner.process)  # type: ignore[union-attr]
 
     return Manager
 
@@ -78,7 +73,7 @@ def execute(
     """Run a notebook in a fresh kernel, and return it with its outputs and still images."""
     # A socket's path may have about 100 characters, which a cluster's TMPDIR can use up alone.
     short = None if sys.platform == "win32" else "/tmp"
-    with stopping.deferred(), tempfile.TemporaryDirectory(dir=short) as sockets:
+    with stopping.deferred() as watch, tempfile.TemporaryDirectory(dir=short) as sockets:
         watcher = _Watcher(progress)
         try:
             executed = papermill.execute_notebook(
@@ -90,7 +85,7 @@ def execute(
                 progress_bar=False,
                 stdout_file=watcher,
                 stderr_file=watcher,
-                kernel_manager_class=_kernel_manager(environment, Path(sockets)),
+                kernel_manager_class=_kernel_manager(environment, Path(sockets), watch),
                 extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
                 shutdown_kernel="immediate",
                 on_cell_start=watcher.before,

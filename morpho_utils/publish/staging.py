@@ -1,5 +1,6 @@
 """Lay executed notebooks and prose out as the sources that Jupyter Book reads."""
 
+import base64
 import hashlib
 import json
 import shutil
@@ -42,13 +43,21 @@ class _Stage:
     def executed(self, page: str) -> Any:
         return nbformat.v4.reads((self.runs / page / "notebook.ipynb").read_text(encoding="utf-8"))
 
-    def render(self, outputs: list[Any]) -> str:
-        return "\n".join(html.output_html(output, self.image) for output in outputs).strip()
+    def render(self, outputs: list[Any], page: str = "") -> str:
+        """Render outputs, and publish the tables of the run `page` that they mention."""
+
+        def publish(table: str) -> str:
+            self.write(f"_static/{page}/{table}", (self.runs / page / table).read_bytes())
+            return f"_static/{page}/{table}"
+
+        content = "\n".join(html.output_html(output, self.image) for output in outputs).strip()
+        return html.link_tables(content, self.runs / page, publish) if page else content
 
     def figure(self, page: str, words: str) -> str:
         """Give the first figure of a run whose caption has these words, to repeat elsewhere."""
         outputs = (o for cell in self.executed(page).cells for o in cell.get("outputs", []))
-        return self.render([next(o for o in outputs if words in html.facts(o).get("caption", ""))])
+        first = next(o for o in outputs if words in html.facts(o).get("caption", ""))
+        return self.render([first], page)
 
     def save(self, name: str, cells: list[Any]) -> None:
         metadata = {"kernelspec": renderings.KERNEL, "language_info": {"name": "python"}}
@@ -59,6 +68,12 @@ class _Stage:
 
 def _as_outputs(content: str) -> list[Any]:
     return [new_output("display_data", {"text/html": content})] if content else []
+
+
+def _download(text: str, name: str, notebook: bytes) -> str:
+    """Put a notebook inside its link: on a page opened from disk, a file is shown and not saved."""
+    address = f"data:application/x-ipynb+json;base64,{base64.b64encode(notebook).decode()}"
+    return f'<a download="{name}" href="{address}">{text}</a>'
 
 
 def _fold(cell: Any) -> None:
@@ -75,14 +90,14 @@ def _analysis(stage: _Stage, page: Page) -> None:
             continue
         if cell.cell_type == "code":
             shown = [o for o in cell.outputs if html.facts(o).get("role") != "methods"]
-            cell.outputs = _as_outputs(stage.render(shown))
+            cell.outputs = _as_outputs(stage.render(shown, page.name))
             _fold(cell)
             if "run.finish(" in cell.source and not cell.outputs:
                 continue
         cells.append(cell)
-    file = f"downloads/{page.notebook}.ipynb"
-    stage.write(file, nbformat.v4.writes(renderings.analysis(page.notebook)))
-    offer = f"{{download}}`Download this analysis <{file}>`. It needs [Morpho installed](install)."
+    source = nbformat.v4.writes(renderings.analysis(page.notebook)).encode()
+    link = _download("Download this analysis", f"{page.notebook}.ipynb", source)
+    offer = f"{link}. It needs [Morpho installed](install)."
     stage.save(page.name, [cells[0], new_markdown_cell(offer), *cells[1:]])
 
 
@@ -113,11 +128,13 @@ def _lesson(stage: _Stage, name: str) -> None:
             cell.outputs = _as_outputs(_lesson_outputs(stage, cell))
             _fold(cell)
         cells.append(cell)
-    file = lessons.write_copies(name, lessons.read(name), stage.folder / "downloads")
+    copies = stage.folder / "downloads"
+    file = lessons.write_copies(name, lessons.read(name), copies)
+    blank, solved = ((copies / kind / file).read_bytes() for kind in ("student", "solutions"))
     offer = (
         f"To work the exercises, [install Morpho](install) and download this lesson "
-        f"{{download}}`with blanks and self-checks <downloads/student/{file}>` or "
-        f"{{download}}`with solutions <downloads/solutions/{file}>`."
+        f"{_download('with blanks and self-checks', file, blank)} or "
+        f"{_download('with solutions', file, solved)}."
     )
     stage.save(name, [cells[0], new_markdown_cell(offer), *cells[1:]])
 
@@ -132,7 +149,9 @@ def _report(stage: _Stage, page: Page) -> None:
     cells = [new_markdown_cell(opening)]
     assert page.summary is not None
     for heading, outputs in html.report_sections(stage.executed(page.name)):
-        content = stage.render(outputs) + ("" if heading else html.results_table(page.summary))
+        content = stage.render(outputs, page.name) + (
+            "" if heading else html.results_table(page.summary)
+        )
         cells += [new_markdown_cell(f"## {heading}")] if heading else []
         cells.append(  # with no source at all, the cell would be skipped
             new_code_cell(
@@ -198,7 +217,7 @@ def stage_book(pages: list[Page], runs: Path, folder: Path, commands: Sequence[d
         "parameters": {name: parameters_of(name) for name in notebook_names()},
         "commands": commands,
         "references": _references(),
-        "benchmarks": json.loads((SOURCE / "benchmarks" / "results.json").read_text()),
+        "benchmarks": json.loads((SOURCE / "benchmarks" / "results.json").read_bytes()),
     }
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(BOOK), undefined=jinja2.StrictUndefined, trim_blocks=True

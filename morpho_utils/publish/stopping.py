@@ -1,18 +1,22 @@
 """Stop on Ctrl-C without tearing a kernel's event loop apart, in whichever thread it runs."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from subprocess import Popen
 
 requested = threading.Event()
-_deferring: set[int] = set()
+_kernels: dict[int, list[Popen]] = {}  # by the thread that waits for them
 
 
 def request(*_: object) -> None:
-    """Handle a signal. Running kernels notice it, and their runs then clear up and stop."""
+    """Handle a signal. Running kernels are ended, and their runs then clear up and stop."""
     requested.set()
-    if not _deferring:
+    if not _kernels:
         raise KeyboardInterrupt
+    for processes in list(_kernels.values()):
+        for process in processes:
+            process.kill()
 
 
 def check() -> None:
@@ -22,12 +26,19 @@ def check() -> None:
 
 
 @contextmanager
-def deferred() -> Iterator[None]:
-    """Let a block that watches `requested` end by itself, and stop after it."""
+def deferred() -> Iterator[Callable[[Popen], None]]:
+    """Put off stopping until the block ends. It is given a way to name the process to end."""
     check()
-    _deferring.add(threading.get_ident())
+    processes: list[Popen] = []
+
+    def watch(process: Popen) -> None:
+        processes.append(process)
+        if requested.is_set():
+            process.kill()
+
+    _kernels[threading.get_ident()] = processes
     try:
-        yield
+        yield watch
     finally:
-        _deferring.discard(threading.get_ident())
+        del _kernels[threading.get_ident()]
         check()

@@ -50,7 +50,7 @@ def pinned_for(platform: str, python: str) -> list[str]:
         "python_version": python,
         "python_full_version": f"{python}.0",
     }
-    lines = (SOURCE / "binder" / "requirements.txt").read_text().splitlines()
+    lines = (SOURCE / "binder" / "requirements.txt").read_text(encoding="utf-8").splitlines()
     pins = [
         Requirement(line) for line in lines if line.strip() and not line.lstrip().startswith("#")
     ]

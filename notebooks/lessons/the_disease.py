@@ -163,7 +163,7 @@ show(
     charts.regions(gap, title="Dementia minus CN (SD)", limit=2),
     "How much thinner the cortex is in dementia. The left half is on top; "
     "each is seen from outside (left) and from the midline (right).",
-    alt_text="A brain that is darkest blue in the temporal lobe, with the entorhinal "
+    alt_text="A brain that is darkest brown in the temporal lobe, with the entorhinal "
     "cortex ranked first.",
 )
 

@@ -107,7 +107,7 @@ def test_enigma_from_a_corrected_draft(tmp_path):
     write_draft(CASES / "enigma", draft := tmp_path / "study.yaml")
     with pytest.raises(MorphoError, match="Fill it in"):
         load_cohort(draft)
-    text = draft.read_text()
+    text = draft.read_text("utf-8")
     for meaning in ("Control", "Patient", "M", "F"):
         text = text.replace("'?'", meaning, 1)
     draft.write_text(text + "stages: [Control, Patient]")
@@ -123,7 +123,7 @@ def test_enigma_from_a_corrected_draft(tmp_path):
 def test_a_draft_of_unknown_headers_and_codes(write, tmp_path):
     text = "Patient no,Seen on,Age,Sex,Status,MMSE\n007,2020-02-01,70,2,well,-999\n008,,71,1,ill,26"
     write_draft(write("clinic.csv", text), tmp_path / "study.yaml")
-    assert yaml.safe_load((tmp_path / "study.yaml").read_text())["tables"][0]["columns"] == {
+    assert yaml.safe_load((tmp_path / "study.yaml").read_text("utf-8"))["tables"][0]["columns"] == {
         "subject": "Patient no",
         "date": "Seen on",
         "age": "Age",

@@ -52,7 +52,7 @@ def test_an_unfinished_subject_is_named_and_skipped(recon, write, tmp_path, name
     recon("A")
     recon("fsaverage")
     path = recon("B") / name
-    path.unlink() if keep is None else path.write_text(path.read_text()[:-4][:keep])
+    path.unlink() if keep is None else path.write_text(path.read_text("utf-8")[:-4][:keep])
     write("participants.csv", PEOPLE)
     cohort = load_cohort(tmp_path)
     assert cohort.table["subject"].tolist() == ["A"]

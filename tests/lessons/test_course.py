@@ -110,7 +110,7 @@ def test_a_lesson_has_its_questions_and_reasons(name):
 
 def test_every_lesson_is_planned_and_in_the_contents_in_order():
     assert sorted(lessons.names()) == sorted(path.stem for path in lessons.FOLDER.glob("*.py"))
-    listed = re.findall(r"file: (\w+)", (BOOK / "_toc.yml").read_text())
+    listed = re.findall(r"file: (\w+)", (BOOK / "_toc.yml").read_text("utf-8"))
     assert [name for name in listed if name in lessons.names()] == lessons.names()
 
 

@@ -60,14 +60,14 @@ def test_an_analysis_runs(name, planted, tmp_path, monkeypatch):
     out = tmp_path / "out"
     summary = run_notebook(name, given, out)
 
-    cells = json.loads((out / "notebook.ipynb").read_text())["cells"]
+    cells = json.loads((out / "notebook.ipynb").read_text("utf-8"))["cells"]
     assert not [o for cell in cells for o in cell.get("outputs", []) if o.get("name") == "stderr"]
     for key in PROMISED.get(name, ()):
         one = summary["results"][key]
         assert one["low"] <= one["value"] <= one["high"] and one["people"] > 5
     if "cohort" in given:
-        assert "Private." in (out / "report.html").read_text()
-        assert (out / ".gitignore").read_text() == "*\n"
+        assert "Private." in (out / "report.html").read_text("utf-8")
+        assert (out / ".gitignore").read_text("utf-8") == "*\n"
         if os.name != "nt":
             assert not [p for p in (out, *out.rglob("*")) if p.stat().st_mode & 0o077]
     if name in PROMISED:
@@ -81,7 +81,7 @@ def test_methods_name_the_steps_that_ran_and_no_others(planted, tmp_path):
     visits.to_csv(tmp_path / "once.csv", index=False)
     given = {"cohort": str(tmp_path / "once.csv"), "sweep_step": 49, "n_repeats": 1, "n_seeds": 2}
     run_notebook("adni_space_embedding", given, tmp_path / "out")
-    text = (tmp_path / "out" / "methods.md").read_text()
+    text = (tmp_path / "out" / "methods.md").read_text("utf-8")
     assert "mixed model" not in text
     assert all(words in text for words in ("offsets", "sex, head size", "reference, simulated-ref"))
 

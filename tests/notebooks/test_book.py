@@ -1,5 +1,6 @@
 """Visit every page of the book that `make book` built."""
 
+import json
 import os
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -11,7 +12,7 @@ from morpho_utils.paths import BOOK, SOURCE
 from morpho_utils.publish import lessons
 
 HTML = SOURCE / "_build" / "html"
-PARTS = yaml.safe_load((BOOK / "_toc.yml").read_text())["parts"]
+PARTS = yaml.safe_load((BOOK / "_toc.yml").read_text("utf-8"))["parts"]
 PAGES = ["index", *(chapter["file"] for part in PARTS for chapter in part["chapters"])]
 
 # For each chart: its caption and alt text, and how many marks it draws from data.
@@ -23,7 +24,7 @@ CHARTS = """[...document.querySelectorAll(".morpho-chart")].map((box) => {
     caption: box.parentElement.querySelector("figcaption").textContent,
     alt: box.querySelector("img").alt,
     marks: count(box.view.scenegraph().root),
-    overflow: box.scrollWidth - box.clientWidth,
+    overflow: box.querySelector("canvas").offsetWidth - box.querySelector(".morpho-plot").clientWidth,
   };
 })"""
 
@@ -43,10 +44,12 @@ def test_page_on_a_phone_in_the_dark(name, visit):
         for kind in ("morpho-figure", "morpho-table"):
             shown = page.locator(f"figure.{kind}").count()
             # A page with code leaves out the report's table of headline results.
-            assert shown >= run.read_text().count(f'<figure class="{kind}"') - ("table" in kind)
+            assert shown >= run.read_text("utf-8").count(f'<figure class="{kind}"') - (
+                "table" in kind
+            )
     for chart in charts:
         assert chart["marks"] > 1 and len(chart["alt"]) > 20 and len(chart["caption"]) > 20, chart
-        assert chart["overflow"] < 20, chart
+        assert chart["overflow"] <= 0, chart
     assert page.locator(".cell_output pre:not(.lesson-output pre), .stderr").count() == 0
 
     images = page.eval_on_selector_all("article img", "all => all.map((image) => image.src)")
@@ -55,7 +58,7 @@ def test_page_on_a_phone_in_the_dark(name, visit):
     for target in local:
         file = HTML / unquote(target.path).partition("/_build/html/")[2]
         assert file.is_file(), target
-        assert not target.fragment or f'id="{unquote(target.fragment)}"' in file.read_text()
+        assert not target.fragment or f'id="{unquote(target.fragment)}"' in file.read_text("utf-8")
     pictures = (HTML / address.partition("/_build/html/")[2] for address in images)
     assert sum(file.stat().st_size for file in (path, *pictures)) < 3_000_000
 
@@ -85,6 +88,15 @@ def test_every_control_and_question_of_a_lesson_answers(name, visit):
     equations = sum(source.count("$$") for source in sources) // 2
     assert page.locator("math[display=block]").count() == equations
     assert not page.problems
+
+
+@pytest.mark.parametrize("name", ["the_disease", "cohort_check"])
+def test_a_notebook_is_saved_from_a_book_on_disk(name, visit):
+    page = visit(HTML / f"{name}.html")
+    with page.expect_download() as download:
+        page.locator("a[download$='.ipynb']").first.click()
+    assert download.value.suggested_filename.endswith(f"{name}.ipynb")
+    assert json.loads(download.value.path().read_bytes())["cells"]
 
 
 def test_search_puts_the_manual_above_code(visit):

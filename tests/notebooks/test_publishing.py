@@ -12,7 +12,7 @@ from morpho_utils.publish.parameters import parameters_of
 @pytest.fixture(scope="module")
 def built(planted, tmp_path_factory):
     source, out = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("built")
-    plan = yaml.safe_load((book.BOOK / "runs.yaml").read_text())
+    plan = yaml.safe_load((book.BOOK / "runs.yaml").read_text("utf-8"))
     plan["pages"] = {name: plan["pages"][name] for name in ("ageing_ants", "replication")}
     plan["own cohort"]["your_people"] = {"notebook": "person_report", "title": "People"}
     for spec in plan["own cohort"].values():
@@ -75,8 +75,8 @@ def test_published_charts_carry_no_small_counts_and_no_rows_of_people(built, vis
 def test_missing_pages_are_named_in_the_terminal_and_the_book(built):
     out, (first, _) = built
     assert "ageing_ants" in first[-1] and "morpho data fetch oasis1 open-lifespan" in first[-1]
-    assert "This page is missing" in (out / "html" / "ageing_ants.html").read_text()
-    scorecard = (out / "runs" / "replication" / "tables" / "scorecard.csv").read_text()
+    assert "This page is missing" in (out / "html" / "ageing_ants.html").read_text("utf-8")
+    scorecard = (out / "runs" / "replication" / "tables" / "scorecard.csv").read_text("utf-8")
     assert "not run" in scorecard and "your cohort" in scorecard
 
 

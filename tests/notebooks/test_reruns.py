@@ -19,7 +19,7 @@ def test_a_rerun_equals_a_first_run_on_one_thread(name, planted, tmp_path, monke
 
     def files(folder, **changes):
         summary = run_notebook(name, settings | changes, tmp_path / folder, progress=len)
-        tables = {p.name: p.read_text() for p in (tmp_path / folder).glob("tables/*.csv")}
+        tables = {p.name: p.read_text("utf-8") for p in (tmp_path / folder).glob("tables/*.csv")}
         return tables | {"results": summary["results"]}
 
     before, rerun = files("before"), files("rerun", **CHANGES[name])

@@ -247,4 +247,4 @@ def test_a_mention_of_a_table_leads_to_it(report, visit):
     assert page.locator("a code").all_inner_texts() == ["tables/positions.csv"]
     with page.expect_download() as download:
         page.click("a code")
-    assert download.value.path().read_text() == "x\n1\n"
+    assert download.value.path().read_text("utf-8") == "x\n1\n"

@@ -54,7 +54,7 @@ def test_a_new_output_is_private_until_marked():
 def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
     table = pd.DataFrame({"=id": ["=1+1", "@SUM(A1)", "-2+3", "007"], "x": -1.5})
     privacy.write_csv(table, tmp_path / "a.csv")
-    lines = (tmp_path / "a.csv").read_text().split()
+    lines = (tmp_path / "a.csv").read_text("utf-8").split()
     assert lines == ["'=id,x", "'=1+1,-1.5", "'@SUM(A1),-1.5", "'-2+3,-1.5", "007,-1.5"]
 
 

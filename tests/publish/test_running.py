@@ -65,7 +65,7 @@ def test_a_failure_names_the_cell_and_leaves_the_earlier_result(tiny):
         run_notebook("tiny", {"size": 0}, tiny)
     assert contents(tiny.parent) == before
     assert run_notebook("tiny", {"size": "2"}, tiny)["results"]["ratio"]["value"] == 3
-    assert (tiny / "notes.txt").read_text() == "mine"
+    assert (tiny / "notes.txt").read_text("utf-8") == "mine"
 
 
 def test_someone_elses_folder_is_refused(tiny):
@@ -166,7 +166,9 @@ def test_plain_papermill_refuses_an_unknown_name(tmp_path):
     assert done.returncode and "Did you mean 'n_draws'" in done.stderr
     command[-2] = "n_draws"
     subprocess.run(command, capture_output=True, check=True, cwd=tmp_path)
-    saved = json.loads((tmp_path / "morpho-results" / "new_site" / "results.json").read_text())
+    saved = json.loads(
+        (tmp_path / "morpho-results" / "new_site" / "results.json").read_text("utf-8")
+    )
     assert saved["provenance"]["parameters"]["n_draws"] == 2
 
 

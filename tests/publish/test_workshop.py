@@ -29,7 +29,7 @@ def test_a_kit_has_blanks_solutions_and_data_and_nothing_restricted(
     kit = tmp_path / "kit"
     workshop.make_kit(kit, build=tmp_path / "build", open_data=True)
     student, solved = (
-        json.loads((kit / folder / "01_the_disease.ipynb").read_text())["cells"]
+        json.loads((kit / folder / "01_the_disease.ipynb").read_text("utf-8"))["cells"]
         for folder in ("student", "solutions")
     )
     blanks = [
@@ -40,7 +40,7 @@ def test_a_kit_has_blanks_solutions_and_data_and_nothing_restricted(
     assert json.dumps(solved).count("Correct.\\n") == 3
     assert "data:image/svg+xml" in json.dumps(student) and "{term}" not in json.dumps(student)
     assert list((kit / "simulated-data" / "adni").glob("ADNIMERGE*"))
-    assert "P50 AG05681" in (kit / "open-data" / "TERMS.md").read_text()
+    assert "P50 AG05681" in (kit / "open-data" / "TERMS.md").read_text("utf-8")
     with pytest.raises(MorphoError, match="not empty"):
         workshop.make_kit(kit)
 
@@ -66,4 +66,6 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
     command = [sys.executable, "-c", script, "run", "new_site", "-p", "n_draws", "2", "--out", "o"]
     subprocess.run(command, check=True, cwd=tmp_path)
-    assert "Error against the number of controls" in (tmp_path / "o" / "report.html").read_text()
+    assert "Error against the number of controls" in (tmp_path / "o" / "report.html").read_text(
+        "utf-8"
+    )

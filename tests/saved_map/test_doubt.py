@@ -38,7 +38,7 @@ def page(saved, cohort, folder):
         saved, positions := saved.place(cohort), *person_report.read(saved, cohort, positions)
     )
     index, first, *_ = pages.write(folder, [])
-    return index.read_text(), first.read_text()
+    return index.read_text("utf-8"), first.read_text("utf-8")
 
 
 @pytest.mark.parametrize("days", [9, -9])
