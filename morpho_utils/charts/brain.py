@@ -59,7 +59,7 @@ def brain(values: pd.Series, *, title: str, limit: float = 1.0) -> alt.LayerChar
             .mark_geoshape(strokeWidth=3, strokeJoin="round")
             .encode(
                 color=alt.Color("value:Q", scale=scale, title=title),
-                stroke=alt.Stroke("value:Q", scale=scale, title=title),
+                stroke=alt.Stroke("value:Q", scale=scale, legend=None),
                 tooltip=[alt.Tooltip("name:N", title="Region"), "value:Q"],
             ),
         )

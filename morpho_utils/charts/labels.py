@@ -56,7 +56,7 @@ def wrapped(field: str, width: str = "width") -> dict:
 
 def row_height(labels: pd.Series) -> int:
     """Give rows room for as many lines as their `wrapped` labels take on a phone."""
-    return 40 + LINE * int(labels.astype(str).str.len().max() // 42)
+    return 40 + LINE * (max((len(str(label)) for label in labels), default=0) // 42)
 
 
 def spaced(pixels: pd.DataFrame, people: pd.Series, gap: float) -> np.ndarray:

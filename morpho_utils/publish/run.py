@@ -314,8 +314,8 @@ class Run:
         facts = {"share": shared, "alt": alt, "caption": self._caption(caption, data, values)}
         same = (facts["caption"], alt, *spec.get("datasets", ()))  # a cell may be run twice
         taken = [name for key, (name, _) in self._figures.items() if key != same]
-        facts["name"] = figures.file_name(wording, taken)
-        self._figures[same] = facts["name"], spec
+        facts["name"] = name = figures.file_name(wording, taken)
+        self._figures[same] = name, spec
         display({MIME: spec, "text/plain": alt}, metadata={"morpho": facts}, raw=True)
         self._show(f"<p>{facts['caption']}</p>", shared, role="caption")
 

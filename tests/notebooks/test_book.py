@@ -24,7 +24,7 @@ CHARTS = """[...document.querySelectorAll(".morpho-chart")].map((box) => {
     caption: box.parentElement.querySelector("figcaption").textContent,
     alt: box.querySelector("img").alt,
     marks: count(box.view.scenegraph().root),
-    overflow: box.querySelector("canvas").offsetWidth - box.querySelector(".morpho-plot").clientWidth,
+    overflow: box.querySelector("canvas").offsetWidth - (box.clientWidth - 16),
   };
 })"""
 

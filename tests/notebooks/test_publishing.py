@@ -46,6 +46,8 @@ def test_nothing_planted_is_in_any_published_file(built, planted):
         if path.suffix != ".png" and "_static" not in path.parts:
             text = re.sub(r"[A-Za-z0-9+/]{200,}", "", path.read_text(errors="ignore")).lower()
             text = text.partition("<script>(function(){")[0]  # Vega's own code
+            if path.suffix == ".svg":  # any run of digits turns up among the coordinates
+                text = re.sub(r' (d|transform|offset|width|height|viewbox)="[^"]*"', "", text)
             assert not [s for s in planted[1] if s.lower() in text], path
 
 

@@ -244,6 +244,6 @@ def test_a_shareable_sweep_tells_its_cohorts_apart(tiny):
     (tiny.parent / "tiny.py").write_text(source.replace('"shareable": False', '"shareable": True'))
     files = [tiny.parent / name for name in ("SECRET1.csv", "SECRET2.csv")]
     for file in files:
-        file.write_text("subject,age,MMSE\na,70,29\nb,71,25\n")
+        file.write_text("subject,age,sex,MMSE\na,70,F,29\nb,71,M,25\n")
     table = sweep.sweep("tiny", {}, {"cohort": files}, tiny, shareable=True, n_jobs=2)
     assert pd.read_csv(table)["cohort"].tolist() == ["cohort 1", "cohort 2"]

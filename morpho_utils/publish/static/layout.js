@@ -49,6 +49,7 @@ const morphoLayout = (function () {
         view.width = width;
       }
       for (const x of channels(view, "x")) if (x.title) x.title = lines(x.title, view.width + 40);
+      for (const y of channels(view, "y")) if (y.title) y.title = lines(y.title, view.height + 40 || most);
     }
     if (view.title?.text) view.title.text = lines(view.title.text, most);
     else if (view.title) view.title = lines(view.title, most);
