@@ -69,6 +69,7 @@ question = forecast.ask(
     end_stage=end_stage,
     min_age=min_age,
     random_state=random_state,
+    gappy=True,
 )
 run.words = question.words
 model = progression.model_for(question, n_directions)
@@ -157,10 +158,12 @@ for name, (title, caption) in courses.pattern_words(changes, followed).items():
         share=True,
     )
 if len(mix):
-    run.table(
-        mix,
-        "pattern_mix",
-        "People by their latest diagnosis, and by the pattern along which they move fastest.",
+    run.table(mix, "pattern_mix", share=True)
+    run.figure(
+        charts.heatmap(mix, "pattern", "diagnosis", "share", number_format=".0%"),
+        "The pattern along which people move fastest, by their latest diagnosis. *None* is for "
+        "those who are not clearly faster than average along any.",
+        alt="The share of each diagnosis that follows each pattern.",
         share=True,
     )
 
@@ -209,8 +212,7 @@ with run.optional("The comparison of paces"):
     run.table(
         terms,
         "pace_by_group",
-        "Fixed effects of the mixed model, with 95% intervals. One visit alone is staged "
-        "cautiously, so these rates are smaller than the paces on the map.",
+        "Fixed effects of the mixed model, in units of stage, with 95% intervals.",
         share=True,
         decimals=3,
     )
@@ -234,7 +236,7 @@ with run.optional("The size of a trial"):
 # %% [markdown] report="Forecasts of the diagnosis"
 # ## Forecast the diagnosis
 #
-# The landmarks, folds and illness-death model are those of [Does it
+# Landmarks and the illness-death model are those of [Does it
 # predict?](does_it_predict). The first forecast reads stage, pace and age. The second, which
 # a person's page uses, adds the diagnosis, the MMSE and the cohort's covariates wherever they are
 # known. "All features" takes every measurement and its velocity, with a ridge penalty.
@@ -297,8 +299,7 @@ run.finish()
 # ## Limits
 #
 # - No open cohort has repeated regional scans, so only simulation shows the gain over all features.
-# - The fans forecast what would be measured. Those who come back are the healthier ones, so years
-#   ahead their scores are somewhat better than forecast.
+# - A fan's middle line is calibrated on people who came back, and they are the healthier ones.
 # - Ellipses and fans take the fitted model as given. With under two hundred people followed, they
 #   are a little too narrow.
 #
