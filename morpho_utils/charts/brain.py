@@ -56,10 +56,11 @@ def brain(values: pd.Series, *, title: str, limit: float = 1.0) -> alt.LayerChar
         alt.layer(
             alt.Chart(alt.InlineData(values=edges)).mark_geoshape(fill="#d5dae0", stroke="#9aa5b1"),
             alt.Chart(alt.InlineData(values=known))
+            .transform_calculate(edge="datum.value")  # one field would mean one legend, of dots
             .mark_geoshape(strokeWidth=3, strokeJoin="round")
             .encode(
                 color=alt.Color("value:Q", scale=scale, title=title),
-                stroke=alt.Stroke("value:Q", scale=scale, legend=None),
+                stroke=alt.Stroke("edge:Q", scale=scale, legend=None),
                 tooltip=[alt.Tooltip("name:N", title="Region"), "value:Q"],
             ),
         )
