@@ -30,16 +30,19 @@ def by_region(values: pd.Series) -> pd.Series:
     return values[values.index.isin([shape["id"] for shape in outlines() if shape["id"]])]
 
 
-def _scale(values: list[float], limit: float) -> alt.Scale:
-    """Cut the part that the values span out of a ramp from -limit to +limit."""
+def _shade(value: float, limit: float) -> str:
+    """Give a value's colour on the ramp from -limit to +limit."""
     stops = np.linspace(-limit, limit, len(SIGNED))
-    low, high = np.clip([min(values), max(values)], -limit, limit)
-    domain = [low, *stops[(stops > low) & (stops < high)], high]
     ramp = np.array([list(bytes.fromhex(shade[1:])) for shade in SIGNED]).T
-    shades = [
-        "#" + bytes(round(np.interp(at, stops, part)) for part in ramp).hex() for at in domain
-    ]
-    return alt.Scale(domain=[float(at) for at in domain], range=shades, clamp=True)
+    return "#" + bytes(round(np.interp(value, stops, part)) for part in ramp).hex()
+
+
+def _scale(values: list[float], limit: float) -> alt.Scale:
+    """Cut out the part of the ramp that the values span."""
+    low, high = min(values), max(values)
+    stops = np.linspace(-limit, limit, len(SIGNED)).tolist()
+    domain = [low, *(stop for stop in stops if low < stop < high), high]
+    return alt.Scale(domain=domain, range=[_shade(at, limit) for at in domain], interpolate="rgb")
 
 
 def brain(values: pd.Series, *, title: str, limit: float = 1.0) -> alt.LayerChart:
@@ -51,16 +54,16 @@ def brain(values: pd.Series, *, title: str, limit: float = 1.0) -> alt.LayerChar
     edges = [shape for shape in outlines() if not shape["id"]]
     known = [s | {"value": regions[s["id"]]} for s in outlines() if s["id"] in regions]
     known = [s | {"name": region_name(f"{s['id']}_area", measure=False)} for s in known]
+    known = [s | {"edge": _shade(s["value"], limit)} for s in known]
     scale = _scale(list(regions.values()), limit)
     return (
         alt.layer(
             alt.Chart(alt.InlineData(values=edges)).mark_geoshape(fill="#d5dae0", stroke="#9aa5b1"),
             alt.Chart(alt.InlineData(values=known))
-            .transform_calculate(edge="datum.value")  # one field would mean one legend, of dots
             .mark_geoshape(strokeWidth=3, strokeJoin="round")
             .encode(
                 color=alt.Color("value:Q", scale=scale, title=title),
-                stroke=alt.Stroke("edge:Q", scale=scale, legend=None),
+                stroke=alt.Stroke("edge:N", scale=None),  # a second scale would spoil the legend
                 tooltip=[alt.Tooltip("name:N", title="Region"), "value:Q"],
             ),
         )
