@@ -54,6 +54,7 @@ parts:
       - file: running
       - file: person_report
       - file: sharing
+      - file: figures
   - caption: Teaching
     chapters:
       - file: teaching

@@ -12,7 +12,7 @@ from morpho_utils.publish.parameters import parameters_of
 @pytest.fixture(scope="module")
 def built(planted, tmp_path_factory):
     source, out = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("built")
-    plan = yaml.safe_load((book.BOOK / "runs.yaml").read_text())
+    plan = yaml.safe_load((book.BOOK / "runs.yaml").read_text("utf-8"))
     plan["pages"] = {name: plan["pages"][name] for name in ("ageing_ants", "replication")}
     plan["own cohort"]["your_people"] = {"notebook": "person_report", "title": "People"}
     for spec in plan["own cohort"].values():
@@ -50,6 +50,8 @@ def test_nothing_planted_is_in_any_published_file(built, planted):
         if path.suffix != ".png" and "_static" not in path.parts:
             text = re.sub(r"[A-Za-z0-9+/]{200,}", "", path.read_text(errors="ignore")).lower()
             text = text.partition("<script>(function(){")[0]  # Vega's own code
+            if path.suffix == ".svg":  # any run of digits turns up among the coordinates
+                text = re.sub(r' (d|transform|offset|width|height|viewbox)="[^"]*"', "", text)
             assert not [s for s in planted[1] if s.lower() in text], path
 
 
@@ -79,8 +81,8 @@ def test_published_charts_carry_no_small_counts_and_no_rows_of_people(built, vis
 def test_missing_pages_are_named_in_the_terminal_and_the_book(built):
     out, (first, _) = built
     assert "ageing_ants" in first[-1] and "morpho data fetch oasis1 open-lifespan" in first[-1]
-    assert "This page is missing" in (out / "html" / "ageing_ants.html").read_text()
-    scorecard = (out / "runs" / "replication" / "tables" / "scorecard.csv").read_text()
+    assert "This page is missing" in (out / "html" / "ageing_ants.html").read_text("utf-8")
+    scorecard = (out / "runs" / "replication" / "tables" / "scorecard.csv").read_text("utf-8")
     assert "not run" in scorecard and "your cohort" in scorecard
 
 
