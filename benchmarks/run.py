@@ -90,9 +90,13 @@ def _measure(key: str, side: int, cache: str) -> list[dict[str, Any]]:
 
 def _record(section: str, row: dict[str, Any]) -> None:
     """Merge one row into the file at once, so that an interrupted run keeps what it measured."""
-    results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    results = json.loads(RESULTS.read_text(encoding="utf-8")) if RESULTS.exists() else {}
     cpu = Path("/proc/cpuinfo")
-    models = [s for s in cpu.read_text().splitlines() if "model name" in s] if cpu.exists() else []
+    models = (
+        [s for s in cpu.read_text(encoding="utf-8").splitlines() if "model name" in s]
+        if cpu.exists()
+        else []
+    )
     results["hardware"] = {
         "processor": models[0].split(": ")[1] if models else platform.processor(),
         "cores": os.cpu_count(),

@@ -43,7 +43,7 @@ run.uses(study)
 
 # %%
 run.table(checks.overview(study), "overview", "The cohort as Morpho read it.")
-for note in study.notes:
+for note in () if run.private else study.notes:  # a private run has shown them above
     run.say("- {note}", note=note)
 
 # %% [markdown] report="Rows left out"

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from morpho_utils.charts.basic import drawn
+from morpho_utils.charts.labels import region_name
 from morpho_utils.charts.maps import extent, thinned
 from morpho_utils.charts.theme import GREY, INK, PALE, WIDTH, colour
 
@@ -108,7 +109,7 @@ def stage_explorer(
     )
 
     def height(name: str) -> alt.Y:
-        return alt.Y(f"{name}:Q", title=measure).scale(zero=False).axis(tickCount=5)
+        return alt.Y(f"{name}:Q", title=region_name(measure)).scale(zero=False).axis(tickCount=5)
 
     dots = {"x": age, "y": height("measured")}
     bottom = alt.layer(

@@ -133,6 +133,11 @@ def shared_regions(cohort: Cohort, reference: Cohort) -> list[str]:
             f"{len(regions)} regional thicknesses, such as lh_entorhinal_thickness, and a "
             "reference map needs at least 10. adni_space_embedding takes any numeric features."
         )
+    scans = cohort.table[regions].dropna(how="all")
+    if len(scans) > 1 and (scans.nunique() <= 1).all():
+        raise MorphoError(
+            f"Every scan of {cohort.name} has the same thicknesses. Check the export."
+        )
     return regions
 
 

@@ -144,6 +144,8 @@ class Run:
                 text += self._fill(" Rows left out on reading: {n}.", n=len(cohort.excluded))
             credit = "" if cohort.kind == "restricted" else cohort.credit
             self._banner(cohort.kind, text, credit)
+            for note in cohort.notes if cohort.kind == "restricted" else ():
+                self.say("{note}", note=note)
 
     def _size(self, cohort: Cohort) -> str:
         return self._fill(

@@ -87,3 +87,11 @@ def test_commands(write, tmp_path, monkeypatch):
     monkeypatch.setenv("MORPHO_DATA", str(tmp_path / "empty"))
     assert run("list").output.count("not fetched") == 6
     assert isinstance(run("fetch").exception, DataUnavailable)
+
+
+def test_identical_scans_support_no_map():
+    cohort = simulate("simulated", n_people=300)
+    same = cohort.table.assign(**cohort.table[cohort.features].mean())
+    verdicts = supported_notebooks(replace(cohort, table=same)).set_index("notebook")
+    assert "same thicknesses" in verdicts.loc["nomis_reference_embedding", "because"]
+    assert verdicts.loc["progression_map", "supported"] == "no"
