@@ -11,6 +11,7 @@ from morpho_utils.charts.basic import (
     roc,
 )
 from morpho_utils.charts.brain import regions
+from morpho_utils.charts.centiles import centile_curves, checks
 from morpho_utils.charts.cohort import gaps, timeline
 from morpho_utils.charts.forecast import calibration, ladder, risk_surface, settings, survival
 from morpho_utils.charts.linked import gallery
@@ -34,6 +35,8 @@ __all__ = [
     "atlas",
     "bars",
     "calibration",
+    "centile_curves",
+    "checks",
     "density",
     "gallery",
     "gaps",

@@ -2,6 +2,7 @@ from .anchored import AnchoredIsomap, AnchoredMDS
 from .atlas import PathAtlas
 from .autoencoder import Autoencoder
 from .calibrated_svm import CalibratedSVM
+from .centiles import CentileModel
 from .clusters import SameSizeKMeans
 from .lle import LLEMap
 from .normative import NormativeScores, SiteOffsets
@@ -18,6 +19,7 @@ __all__ = [
     "AnchoredMDS",
     "Autoencoder",
     "CalibratedSVM",
+    "CentileModel",
     "HazardModel",
     "ICCScreen",
     "LLEMap",

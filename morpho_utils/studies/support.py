@@ -6,7 +6,15 @@ import pandas as pd
 
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.errors import MorphoError
-from morpho_utils.studies import forecast, own_map, person_report, records, reference_map, template
+from morpho_utils.studies import (
+    forecast,
+    norms,
+    own_map,
+    person_report,
+    records,
+    reference_map,
+    template,
+)
 from morpho_utils.studies.paths import Participants
 
 
@@ -15,6 +23,7 @@ def _story(people: Participants) -> str:
 
 
 CHECKS: dict[str, Callable[[Cohort], str]] = {
+    "normative_scores": norms.check,
     "nomis_reference_embedding": lambda cohort: _story(reference_map.check(cohort)),
     "adni_space_embedding": lambda cohort: _story(own_map.check(cohort)),
     "lle_template": template.check,
