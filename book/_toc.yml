@@ -5,6 +5,12 @@ parts:
     chapters:
       - file: the_disease
       - file: how_embeddings_mislead
+  - caption: Before any map
+    chapters:
+      - file: normative_scores
+      - file: norms_lifespan
+      - file: compare_groups
+      - file: groups_oasis2
   - caption: The four methods
     chapters:
       - file: nomis_reference_embedding

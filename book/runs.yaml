@@ -8,12 +8,31 @@ pages:
   lle_template: {notebook: lle_template}
   the_disease: {notebook: the_disease}
   cohort_check: {notebook: cohort_check}
+  normative_scores: {notebook: normative_scores}
+  compare_groups: {notebook: compare_groups}
   nomis_reference_embedding: {notebook: nomis_reference_embedding}
   does_it_predict: {notebook: does_it_predict}
   adni_space_embedding: {notebook: adni_space_embedding}
   how_embeddings_mislead: {notebook: how_embeddings_mislead}
   person_report: {notebook: person_report}
 
+  norms_lifespan:
+    notebook: normative_scores
+    parameters:
+      cohort: open-lifespan
+      curves: lh_entorhinal_thickness,lh_precentral_thickness
+    title: Growth charts of the cortex in IXI and OASIS-1
+    intro: >-
+      [Normative scores](normative_scores) for real, healthy adults from four sites, measured with
+      ANTs. Everyone is a control, so every score comes from a model that never saw that person.
+  groups_oasis2:
+    notebook: compare_groups
+    parameters: {cohort: oasis2}
+    title: Differences and slopes in OASIS-2
+    intro: >-
+      [The plain comparison](compare_groups) on real repeated scans: the hippocampi, and the share
+      of the skull that the brain fills (nWBV). People are grouped by their first Clinical Dementia
+      Rating. OASIS calls 0.5 very mild dementia; we file it under MCI.
   ageing_ants:
     notebook: nomis_reference_embedding
     parameters: {reference: open-lifespan, cohort: oasis1}

@@ -35,6 +35,7 @@ sweep_step = 1  # The sweep of n_neighbors goes from 2 to 100 in steps of this (
 n_clusters = 4  # Clusters in the figures and the saved map; validation tries 3 to 8 (2 to 12).
 n_repeats = 10  # Repeats of ten-fold cross-validation (1 to 100).
 n_seeds = 8  # How often the whole experiment is repeated with a new split and seed (2 to 100).
+baseline = "auto"  # The columns to beat, separated by commas; auto is age, sex and any covariates.
 random_state = 0  # The seed for maps and splits (0 to 1000000).
 
 # %%
@@ -43,11 +44,12 @@ from morpho_utils.data import load_cohort, map_features
 from morpho_utils.evaluation import auc, auc_difference, correlation, estimates_table, mean_moves
 from morpho_utils.methods import PathAtlas, SameSizeKMeans, UMAPMap, VisitMap
 from morpho_utils.publish import Run
-from morpho_utils.studies import own_map, paths, wording
+from morpho_utils.studies import all_features, own_map, paths, wording
 
 run = Run("adni_space_embedding", globals())
 study = load_cohort(cohort)
 run.uses(study)
+baseline_names = all_features.baseline_columns(study, baseline)
 
 # %% [markdown] report="Who was analysed"
 # ## Choose the people
@@ -66,9 +68,7 @@ people = paths.choose_people(
     random_state=random_state,
 )
 run.words, run.design = people.words, [people.chosen.design]
-run.table(
-    people.chosen.flow, "participant_flow", "People and visits left after each rule.", share=True
-)
+run.table(people.flow, "participant_flow", "People and visits left after each rule.", share=True)
 run.say(
     people.story + " The map reads {inputs}, and is fitted on {space} of these people.",
     inputs=", ".join(inputs) if len(inputs) <= 8 else f"{len(inputs)} features",
@@ -350,6 +350,36 @@ run.figure(
     "The published protocol under different splits and seeds, with two repeats of the validation. "
     "The paper's gap between its two maps, from one run, is 0.08.",
     alt="Two lines of test AUC against the seed, one for each map.",
+    share=True,
+)
+
+# %% [markdown] report="Is there signal that the map misses?"
+# ## Set the map beside all the features, and a baseline
+#
+# A map keeps what varies most, which need not be what matters. A low AUC may therefore mean no
+# signal, or signal that the map lost. A penalised regression on the features as measured tells
+# which, in the same folds. The `baseline` is what you would know without them.
+
+# %%
+plain = all_features.compare(
+    people.scans.loc[own.last.index],
+    own.y,
+    inputs,
+    baseline_names,
+    folds=own.folds,
+    maps={"Map and atlas": own.risk},
+    random_state=random_state,
+)
+run.record(plain.results, **all_features.MEANINGS)
+run.table(plain.table, "all_features", share=True)
+run.say(all_features.STORY, **plain.words, share=True)
+run.did(all_features.METHOD, **plain.words)
+
+# %% tags=["plot"]
+run.figure(
+    charts.intervals(plain.table),
+    "AUC for telling who has {reached} at their last diagnosis, in the same held-out people, with 95% intervals.",
+    alt="AUCs with intervals, among them those of all the features and of the baseline.",
     share=True,
 )
 

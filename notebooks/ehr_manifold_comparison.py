@@ -30,6 +30,7 @@ carry_years = 2.0  # How long the sound version carries a measurement forward (0
 subgroup_stage = "auto"  # Subgroups are sought at this diagnosis: auto, or a stage.
 outcome = "auto"  # The score whose later change tests the subgroups; auto tries ADAS13, then MMSE.
 n_clusters = 4  # The most subgroups to try (2 to 8).
+baseline = "auto"  # The columns to beat, separated by commas; auto is age, sex and any covariates.
 random_state = 0  # The seed for maps and splits (0 to 1000000).
 
 # %%
@@ -39,11 +40,12 @@ from morpho_utils import charts, methods
 from morpho_utils.data import load_cohort
 from morpho_utils.evaluation import Estimate, estimates_table
 from morpho_utils.publish import Run
-from morpho_utils.studies import records, subtypes, wording
+from morpho_utils.studies import all_features, records, subtypes, wording
 
 run = Run("ehr_manifold_comparison", globals())
 study = load_cohort(cohort)
 run.uses(study)
+baseline_names = all_features.baseline_columns(study, baseline)
 
 # %% [markdown] report="What was analysed"
 # ## List the features and the target
@@ -62,12 +64,14 @@ run.table(
     "The features. Clinicians use the *diagnostic tests* to make the diagnosis.",
     share=True,
 )
+split = records.splits(record, random_state=random_state)[0]
 run.table(
-    record.flow(),
+    record.flow(split.test),
     "participant_flow",
     "What becomes of each visit. The paper fills in blank diagnoses; the sound version does not.",
     share=True,
 )
+run.table(record.people(split.test), "people_flow", "People in the sound version.", share=True)
 
 # %% [markdown] report="The maps, as published"
 # ## As published: fill the gaps, and draw seven maps
@@ -268,7 +272,6 @@ run.figure(
 # accuracy* is the share of each transition that is recognised, averaged over transitions.
 
 # %%
-split = records.splits(record, random_state=random_state)[0]
 encoder, known, new = split.encode(
     methods.RecordsTransformer(record.columns, carry_years=carry_years)
 )
@@ -329,6 +332,30 @@ run.figure(
     alt="A grid of actual against predicted transitions, with the share of visits in each cell.",
     share=True,
 )
+
+# %% [markdown] report="All the features, and a baseline"
+# ## Set all the features beside a baseline
+#
+# The SVM weighs every column alike, so a few informative ones can drown among hundreds. A penalised
+# regression finds them. We give it a simpler question, one row for each person: is the diagnosis at
+# their last analysed visit worse than their first? The `baseline` is what you would know anyway.
+
+# %%
+with run.optional("The comparison with a baseline"):
+    last, worse = records.last_visits(record, carry_years=carry_years)
+    plain = all_features.compare(
+        last, worse, record.columns, baseline_names, random_state=random_state
+    )
+    run.record(plain.results, **all_features.MEANINGS)
+    run.table(plain.table, "all_features", share=True)
+    run.say(all_features.STORY, **plain.words, share=True)
+    run.did(all_features.METHOD, **plain.words)
+    run.figure(
+        charts.intervals(plain.table),
+        "AUC for recognising a diagnosis that has got worse, in held-out people, with 95% intervals.",
+        alt="Two AUCs with intervals: all the features, and the baseline.",
+        share=True,
+    )
 
 # %% [markdown] report="Without the tests that define the diagnosis"
 # ## Without the tests that define the diagnosis

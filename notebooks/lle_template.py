@@ -29,6 +29,7 @@ features = "auto"  # Column names separated by commas, or auto for every brain m
 icv = "volumes"  # What to divide by head size; the paper divides all (volumes | all | none).
 icc_threshold = 0.1  # Screening keeps features with at least this intraclass correlation (0 to 1).
 n_neighbors = 16  # How many neighbours rebuild each scan (3 to 200).
+baseline = "auto"  # The columns to beat, separated by commas; auto is age, sex and any covariates.
 random_state = 0  # The seed for folds and simulated comparisons (0 to 1000000).
 
 # %%
@@ -39,12 +40,13 @@ from morpho_utils.data import load_cohort
 from morpho_utils.evaluation import Estimate, auc, auc_difference, correlation, delong_test, mean
 from morpho_utils.methods import CalibratedSVM, ICCScreen, LLEMap, PCAMap
 from morpho_utils.publish import Run
-from morpho_utils.studies import template, template_scores, wording
+from morpho_utils.studies import all_features, template, template_scores, wording
 
-headline = "auc_(full|lle|pca|hippocampus)(_as_published)?|auc_lle_minus_pca|rate_difference"
+headline = "auc_(full|lle|pca|hippocampus|all_features|baseline)(_as_published)?|auc_lle_minus_pca|rate_difference"
 run = Run("lle_template", globals(), headline=headline)
 study = load_cohort(cohort)
 run.uses(study)
+baseline_names = all_features.baseline_columns(study, baseline)
 
 # %% [markdown] report="Who was analysed"
 # ## Choose the scans
@@ -293,6 +295,37 @@ run.figure(
     charts.intervals(scores, by="protocol"),
     "AUCs with 95% intervals from resampling people. The baseline needs no model.",
     alt="Each model's AUC and interval, under each protocol.",
+    share=True,
+)
+
+# %% [markdown] report="Is there signal that the map misses?"
+# ## Set the map beside all the features, and a baseline
+#
+# A map keeps what varies most, which need not be what matters. A low AUC may therefore mean no
+# signal, or signal that the map lost. A penalised regression on the features, unscreened, tells
+# which, in the same folds. The `baseline` is what you would know without them.
+
+# %%
+sound = tests["Sound"]
+plain = all_features.compare(
+    first,
+    case,
+    data.features,
+    baseline_names,
+    folds=sound["fold"],
+    maps={"LLE": sound["lle"]},
+    random_state=random_state,
+)
+run.record(plain.results, **all_features.MEANINGS)
+run.table(plain.table, "all_features", share=True)
+run.say(all_features.STORY, **plain.words, share=True)
+run.did(all_features.METHOD, **plain.words)
+
+# %% tags=["plot"]
+run.figure(
+    charts.intervals(plain.table),
+    "AUC for telling people with {reached} from the unimpaired, in the same held-out people, with 95% intervals.",
+    alt="AUCs with intervals, among them those of all the features and of the baseline.",
     share=True,
 )
 

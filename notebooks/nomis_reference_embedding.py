@@ -34,6 +34,7 @@ optimizer = "fast"  # UMAP's current layout, or the slower one that the paper us
 sweep_step = 1  # The sweep of n_neighbors goes from 2 to 100 in steps of this (1 to 49).
 n_clusters = 4  # Clusters in the figures and the saved map; validation tries 3 to 8 (2 to 12).
 n_repeats = 10  # Repeats of ten-fold cross-validation (1 to 100).
+baseline = "auto"  # The columns to beat, separated by commas; auto is age, sex and any covariates.
 random_state = 0  # The seed for maps and splits (0 to 1000000).
 
 # %%
@@ -51,11 +52,12 @@ from morpho_utils.evaluation import (
 )
 from morpho_utils.methods import PathAtlas, SameSizeKMeans, UMAPMap, VisitMap
 from morpho_utils.publish import Run
-from morpho_utils.studies import paths, reference_map, wording
+from morpho_utils.studies import all_features, paths, reference_map, wording
 
 run = Run("nomis_reference_embedding", globals())
 norm_group, study = load_cohort(reference), load_cohort(cohort)
 run.uses(norm_group, study)
+baseline_names = all_features.baseline_columns(study, baseline)
 in_reference = run.label(norm_group)
 
 # %% [markdown] report="Who was analysed"
@@ -80,9 +82,7 @@ people = paths.choose_people(
     random_state=random_state,
 )
 run.words, run.design = people.words, [people.chosen.design]
-run.table(
-    people.chosen.flow, "participant_flow", "People and visits left after each rule.", share=True
-)
+run.table(people.flow, "participant_flow", "People and visits left after each rule.", share=True)
 run.say(f"{people.story} The map uses {len(regions)} regions.", share=True)
 run.did("This follows Lamontagne-Caron et al. (2023, doi:10.1038/s41598-023-43063-4).")
 
@@ -381,6 +381,36 @@ run.figure(
     charts.intervals(scores, by="protocol"),
     "AUC for telling who has {reached} at their last diagnosis, with 95% intervals.",
     alt="Six AUCs with intervals: the test set, nested cross-validation and four baselines.",
+    share=True,
+)
+
+# %% [markdown] report="Is there signal that the map misses?"
+# ## Set the map beside all the features, and a baseline
+#
+# A map keeps what varies most, which need not be what matters. A low AUC may therefore mean no
+# signal, or signal that the map lost. A penalised regression on the features as measured tells
+# which, in the same folds. The `baseline` is what you would know without them.
+
+# %%
+plain = all_features.compare(
+    people.scans.loc[nested.last.index],
+    nested.y,
+    people.features,
+    baseline_names,
+    folds=nested.folds,
+    maps={"Map and atlas": nested.risk},
+    random_state=random_state,
+)
+run.record(plain.results, **all_features.MEANINGS)
+run.table(plain.table, "all_features", share=True)
+run.say(all_features.STORY, **plain.words, share=True)
+run.did(all_features.METHOD, **plain.words)
+
+# %% tags=["plot"]
+run.figure(
+    charts.intervals(plain.table),
+    "AUC for telling who has {reached} at their last diagnosis, in the same held-out people, with 95% intervals.",
+    alt="AUCs with intervals, among them those of all the features and of the baseline.",
     share=True,
 )
 

@@ -98,7 +98,7 @@ if blank := list(scores.z.columns[~scores.model.scored_]):
 run.did(
     "Measurements became z-scores under a normal model of {n_controls} controls and {n_outside} "
     "reference people, whose mean and variance depended on {adjusted}. Age entered the mean as a "
-    "penalised spline and sites as random effects, and a log scale was used where it fitted better. "
+    "penalised spline and sites as random effects, with a log scale where that fitted better. "
     "Controls were scored by ten-fold cross-fitting."
 )
 
@@ -210,8 +210,8 @@ if len(typical):
             typical, title="Mean z-score", limit=max(round(typical.abs().max(), 1), 0.5)
         ),
         "The mean z-scores furthest from zero, at the first visit of the {n} people who are "
-        "labelled as other than controls. Where a brain is drawn, each region shows the mean of its "
-        "measurements, and the left hemisphere is on top.",
+        "labelled as other than controls. Where a brain is drawn, each region shows the mean of "
+        "its measurements, and the left hemisphere is on top.",
         alt="The largest mean z-scores outside the controls, as bars and, for cortex, on a brain.",
         share=True,
         n=n_others,

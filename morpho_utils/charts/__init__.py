@@ -14,6 +14,7 @@ from morpho_utils.charts.brain import regions
 from morpho_utils.charts.centiles import centile_curves, checks
 from morpho_utils.charts.cohort import gaps, timeline
 from morpho_utils.charts.forecast import calibration, ladder, risk_surface, settings, survival
+from morpho_utils.charts.groups import effect_brains, effect_sizes, spaghetti
 from morpho_utils.charts.linked import gallery
 from morpho_utils.charts.maps import (
     density,
@@ -38,6 +39,8 @@ __all__ = [
     "centile_curves",
     "checks",
     "density",
+    "effect_brains",
+    "effect_sizes",
     "gallery",
     "gaps",
     "heatmap",
@@ -60,6 +63,7 @@ __all__ = [
     "separate",
     "settings",
     "slider",
+    "spaghetti",
     "stacked",
     "survival",
     "timeline",

@@ -1,6 +1,6 @@
 """Choose the people and scans that an analysis uses, counting everyone who is left out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,16 @@ class Flow:
     def table(self) -> pd.DataFrame:
         """People and visits left after each step."""
         return pd.DataFrame(self._steps, columns=["step", "people", "visits", "visits left out"])
+
+
+def with_parts(
+    flow: pd.DataFrame, visits: pd.DataFrame, parts: Mapping[str, pd.Series]
+) -> pd.DataFrame:
+    """Add to a flow table the parts into which its last `visits` are split. None is left out."""
+    rows = [
+        (step, visits["subject"][part].nunique(), part.sum(), 0) for step, part in parts.items()
+    ]
+    return pd.concat([flow, pd.DataFrame(rows, columns=flow.columns)], ignore_index=True)
 
 
 def setting(cohort: Cohort, name: str, value: Any, otherwise: Any) -> Any:

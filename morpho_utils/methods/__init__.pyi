@@ -6,6 +6,7 @@ from .centiles import CentileModel
 from .clusters import SameSizeKMeans
 from .lle import LLEMap
 from .normative import NormativeScores, SiteOffsets
+from .penalised import PenalisedScore
 from .records import RecordsTransformer
 from .screening import ICCScreen, ScaledFeatures
 from .spectral import SpectralMap
@@ -26,6 +27,7 @@ __all__ = [
     "NormativeScores",
     "PCAMap",
     "PathAtlas",
+    "PenalisedScore",
     "RecordsTransformer",
     "SameSizeKMeans",
     "ScaledFeatures",

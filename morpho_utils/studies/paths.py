@@ -13,7 +13,7 @@ from morpho_utils.cache import cached
 from morpho_utils.compiled import compile_umap
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.data.diagnoses import choose_stages, or_worse
-from morpho_utils.data.selection import healthy_controls, setting
+from morpho_utils.data.selection import healthy_controls, setting, with_parts
 from morpho_utils.data.trajectories import Trajectories, choose_trajectories
 from morpho_utils.errors import MorphoError
 from morpho_utils.evaluation import atlas_validation, fidelity, metrics
@@ -27,6 +27,11 @@ from morpho_utils.methods.visit_map import VisitMap
 from morpho_utils.saved_map import SavedMap
 
 _SCORED = ["subject", "x", "y", "converter"]
+_SETS = {
+    "space": "Of these, the space set (set aside, never scored)",
+    "validation": "Of these, the validation set",
+    "test": "Of these, the test set",
+}
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,13 @@ class Participants:
     def scans(self) -> pd.DataFrame:
         """Their scans, with the `role`."""
         return self.chosen.scans.assign(role=self.chosen.scans["subject"].map(self.role))
+
+    @property
+    def flow(self) -> pd.DataFrame:
+        """People and visits left after each rule, and then in each of the three sets."""
+        scans = self.scans
+        sets = {step: scans["role"] == role for role, step in _SETS.items()}
+        return with_parts(self.chosen.flow, scans, sets)
 
     @property
     def controls(self) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,11 +67,31 @@ class Records:
         ]
         return pd.DataFrame(rows, columns=["block", "columns", "share blank"])
 
-    def flow(self) -> pd.DataFrame:
+    def flow(self, held_out: pd.Index | None = None) -> pd.DataFrame:
         """Count what becomes of the visits under each protocol."""
         labels = {"as published": self.paper, "sound": self.sound}
         counts = {n: one["left_out"].fillna("analysed").value_counts() for n, one in labels.items()}
-        return pd.DataFrame(counts).fillna(0).astype(int).reset_index(names="visits")
+        table = pd.DataFrame(counts).fillna(0).astype(int)
+        if held_out is not None:
+            # The paper's split holds out a fifth of the visits, rounded up.
+            held = {
+                "as published": -(-counts["as published"]["analysed"] // 5),
+                "sound": len(held_out),
+            }
+            table.loc["of those analysed, held out"] = held
+        return table.reset_index(names="visits")
+
+    def people(self, held_out: pd.Index) -> pd.DataFrame:
+        """Count everyone by their part in the sound protocol."""
+        who = self.visits["subject"]
+        analysed, tested = who[self.sound["left_out"].isna()].nunique(), who[held_out].nunique()
+        parts = {
+            "Everyone": who.nunique(),
+            "With no visit that can be analysed": who.nunique() - analysed,
+            "Set aside to fit the maps and classifiers": analysed - tested,
+            "Held out and scored": tested,
+        }
+        return pd.DataFrame(parts.items(), columns=["part", "people"])
 
 
 def read(cohort: Cohort, blocks: str = "auto") -> Records:
@@ -79,6 +100,16 @@ def read(cohort: Cohort, blocks: str = "auto") -> Records:
     sound = classification.without_rare(transitions(visits), visits["subject"])
     chosen = feature_blocks(visits, cohort.features, keep=blocks)
     return Records(cohort, visits, chosen, transitions(visits, fill=True), sound)
+
+
+def last_visits(records: Records, *, carry_years: float = 2) -> tuple[pd.DataFrame, pd.Series]:
+    """Give each person's last analysed visit, filled from the past, and whether they got worse."""
+    visits, numeric = records.visits, records.cohort.features
+    filled = RecordsTransformer(numeric, carry_years=carry_years).fill(visits)[numeric]
+    rows = pd.concat([visits.drop(columns=numeric), filled], axis="columns")
+    last = rows[records.sound["left_out"].isna()].drop_duplicates("subject", keep="last")
+    worsening = [f"{first} → {then}" for first, then in combinations(records.cohort.stages, 2)]
+    return last, records.sound["transition"][last.index].isin(worsening)
 
 
 class Published(NamedTuple):

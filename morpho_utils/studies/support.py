@@ -8,6 +8,7 @@ from morpho_utils.data.cohort import Cohort
 from morpho_utils.errors import MorphoError
 from morpho_utils.studies import (
     forecast,
+    groups,
     norms,
     own_map,
     person_report,
@@ -24,6 +25,7 @@ def _story(people: Participants) -> str:
 
 CHECKS: dict[str, Callable[[Cohort], str]] = {
     "normative_scores": norms.check,
+    "compare_groups": groups.check,
     "nomis_reference_embedding": lambda cohort: _story(reference_map.check(cohort)),
     "adni_space_embedding": lambda cohort: _story(own_map.check(cohort)),
     "lle_template": template.check,

@@ -123,7 +123,12 @@ def choose_scans(
     scans["group"] = np.where(
         case.groupby(scans["subject"]).transform("first"), "Patient", "Control"
     )
-    return TemplateData(scans, names, flow.table, has_head_size, cohort, start, end)
+    parts = {
+        "Of these, in the template": member,
+        "Of these, only placed (neither unimpaired nor a patient at first)": ~member,
+    }
+    counted = selection.with_parts(flow.table, scans, parts)
+    return TemplateData(scans, names, counted, has_head_size, cohort, start, end)
 
 
 @cached

@@ -1,0 +1,106 @@
+"""Each group's yearly change in one measurement, from a linear mixed model."""
+
+import warnings
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from morpho_utils.errors import MorphoError
+from morpho_utils.evaluation.metrics import Estimate
+from morpho_utils.evaluation.movement import line_fits
+
+
+class Slopes(NamedTuple):
+    """A mixed model's findings, in the measurement's own units.
+
+    Attributes
+    ----------
+    start, slope : dict
+        By group, at average covariates. The slopes count the people who were measured again.
+    covariance : DataFrame
+        Of the slopes.
+    about, terms : DataFrame
+        The two tables of statsmodels' summary, for the measurement times `factor`.
+    """
+
+    start: dict[str, float]
+    slope: dict[str, Estimate]
+    covariance: pd.DataFrame
+    about: pd.DataFrame
+    terms: pd.DataFrame
+    factor: float
+    converged: bool
+
+    def difference(self, cases: Sequence[str], others: Sequence[str]) -> Estimate:
+        """Subtract one side's slope from the other's. A side's groups weigh by their people."""
+        people = pd.Series({name: one.people for name, one in self.slope.items()})
+        sides = [people.where(people.index.isin(side), 0) for side in (cases, others)]
+        if not all(side.any() for side in sides):
+            raise MorphoError(
+                "One side of the contrast has too few people who were measured again."
+            )
+        weights = (sides[0] / sides[0].sum() - sides[1] / sides[1].sum()).to_numpy()
+        value = float(weights @ [one.value for one in self.slope.values()])
+        margin = 1.96 * float(np.sqrt(weights @ self.covariance.to_numpy() @ weights))
+        return Estimate(value, value - margin, value + margin, int(sum(map(sum, sides))))
+
+
+def group_slopes(visits: pd.DataFrame, terms: pd.DataFrame, *, name: str = "value") -> Slopes:
+    """Fit a line for each group, with a random start and slope for each person (statsmodels).
+
+    Parameters
+    ----------
+    visits : DataFrame
+        `subject`, `years`, a categorical `group` and `value`, with no gaps.
+    terms : DataFrame
+        Centred covariates on the same index. Each adjusts both start and slope.
+    """
+    from statsmodels.regression.mixed_linear_model import MixedLM, MixedLMParams
+
+    member = pd.get_dummies(visits["group"].cat.remove_unused_categories(), dtype=float)
+    groups, years = list(member), visits["years"]
+    parts = [member.add_prefix("start: "), member.mul(years, axis=0).add_prefix("per year: ")]
+    design = pd.concat(parts, axis="columns")
+    for term in terms:
+        wider = design.assign(
+            **{f"start × {term}": terms[term], f"per year × {term}": terms[term] * years}
+        )
+        if np.linalg.matrix_rank(wider) == wider.shape[1]:  # else the others already say it
+            design = wider
+    if not visits.groupby("subject")["value"].nunique().gt(1).any():
+        raise MorphoError(f"{name} never changes within a person.")
+    # The summary prints three decimals, which would hide the slope of a small measurement.
+    factor = 10.0 ** max(0, -np.floor(np.log10(visits["value"].std())))
+    y = (factor * visits["value"]).rename(name if factor == 1 else f"{name} × {factor:g}")
+    random = pd.DataFrame({"start": 1.0, "per year": years})
+    model = MixedLM(y, design, pd.factorize(visits["subject"])[0], exog_re=random)
+    # From statsmodels' default start, gradient methods can stop early and inflate the errors.
+    lines, spread = line_fits(visits, "value"), visits["value"].var()
+    noise = max(2 * lines["residual"].var(), 1e-3 * spread)
+    variances = np.array([spread / 2, max(lines["slope"].var() / 4, 1e-3 * noise)]) / noise
+    guess = MixedLMParams.from_components(np.zeros(design.shape[1]), np.diag(variances))
+    with warnings.catch_warnings(record=True):  # trial steps warn; the final state is reported
+        warnings.simplefilter("always")
+        try:
+            fitted = model.fit(guess, method=["bfgs", "powell"])
+        except np.linalg.LinAlgError as error:
+            raise MorphoError(f"The visits cannot support a mixed model of {name}.") from error
+        about, table = fitted.summary().tables
+        limits = fitted.conf_int().to_numpy() / factor
+    coef, own = fitted.fe_params.to_numpy() / factor, slice(len(groups), 2 * len(groups))
+    again = visits[visits["subject"].duplicated()].groupby("group")["subject"].nunique()
+    facts = np.vstack([about.to_numpy()[:, :2], about.to_numpy()[:, 2:]])
+    return Slopes(
+        dict(zip(groups, coef, strict=False)),
+        {
+            group: Estimate(float(value), float(low), float(high), int(again[group]))
+            for group, value, (low, high) in zip(groups, coef[own], limits[own], strict=True)
+        },
+        fitted.cov_params().iloc[own, own] / factor**2,
+        pd.DataFrame(facts[facts[:, 0] != ""], columns=["item", "value"]),
+        table.reset_index(names="term"),
+        float(factor),
+        bool(fitted.converged),
+    )
