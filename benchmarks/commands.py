@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from time import perf_counter, sleep
 
@@ -116,7 +116,7 @@ def one_person(folder: Path) -> Iterator[dict]:
     yield _pair("One person on a saved map", "Importing pandas and scikit-learn", *runs)
 
 
-def sizes(folder: Path) -> Iterator[dict]:
+def sizes(folder: Path, notebooks: Iterable[str] = tuple(LATE_PARAMETER)) -> Iterator[dict]:
     """Run each notebook on files of a tenth, once and ten times the papers' size."""
     for scale in (0.1, 1, 10):
         for parameter, name, n_people in (
@@ -125,9 +125,14 @@ def sizes(folder: Path) -> Iterator[dict]:
         ):
             cohort = simulate(name, n_people=round(n_people * scale), random_state=1)
             cohort.visits.to_parquet(folder / f"{parameter}-{scale}.parquet")
-        for notebook in LATE_PARAMETER:
+        for notebook in notebooks:
             given = ["cohort", "reference"] if notebook.endswith("embedding") else ["cohort"]
             files = [w for name in given for w in ("-p", name, folder / f"{name}-{scale}.parquet")]
             own = folder / f"{notebook}-{scale}"
             row = {"name": f"{notebook} at {scale:g} times", "notebook": notebook, "scale": scale}
             yield row | timed([*MORPHO, "run", notebook, *files, "--out", own / "out"], own)
+
+
+def plain_sizes(folder: Path) -> Iterator[dict]:
+    """Run the two analyses that need no map, at the same three sizes."""
+    return sizes(folder, ["normative_scores", "compare_groups"])

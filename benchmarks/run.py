@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 import psutil
 
-from benchmarks import atlas, commands, ehr, lle, neighbors, readers, timing
+from benchmarks import atlas, commands, ehr, lle, neighbors, norms, readers, timing
 from morpho_utils.cache import versions
 
 SIDES = {"baseline": "baseline_", "ours": ""}  # and the prefix of each in the results
@@ -48,10 +48,11 @@ COMMANDS = {
     function.__name__: function
     for function in (
         *(commands.reruns, commands.first_result, commands.one_person),
-        *(commands.lessons, commands.sizes, readers.readers),
+        *(commands.lessons, commands.sizes, commands.plain_sizes, readers.readers, norms.norms),
         commands.rebuild,  # last, since the book shows all the others
     )
 }
+SECTIONS = {key: key for key in ("lessons", "sizes", "readers", "norms")} | {"plain_sizes": "sizes"}
 
 
 def _warm_up() -> None:
@@ -119,7 +120,7 @@ if __name__ == "__main__":
         with TemporaryDirectory() as folder:
             if key in COMMANDS:
                 for row in COMMANDS[key](Path(folder)):
-                    _record(key if key in ("lessons", "sizes", "readers") else "workloads", row)
+                    _record(SECTIONS.get(key, "workloads"), row)
                 continue
             for side in options.side or SIDES:
                 with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:

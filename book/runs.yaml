@@ -122,6 +122,8 @@ pages:
 # Added by `morpho build --cohort`, with aggregates only.
 own cohort:
   your_cohort_check: {notebook: cohort_check, title: What was read}
+  your_normative_scores: {notebook: normative_scores, title: Z-scores and centiles}
+  your_compare_groups: {notebook: compare_groups, title: The groups compared}
   your_nomis_reference_embedding:
     notebook: nomis_reference_embedding
     parameters: {reference: ixi-freesurfer}

@@ -39,7 +39,7 @@ from morpho_utils.evaluation import Estimate
 from morpho_utils.publish import Run
 from morpho_utils.studies import all_features, groups, measurements, wording
 
-run = Run("compare_groups", globals())
+run = Run("compare_groups", globals(), headline="auc_.*")
 study = load_cohort(cohort)
 run.uses(study)
 baseline_names = all_features.baseline_columns(study, baseline)
@@ -63,7 +63,9 @@ run.say(
 )
 if unused := [name for name in study.features if name not in [*data.features, "eTIV"]]:
     run.say(
-        "Not compared: {names}. The parameter `features` chooses.", names=some(unused), share=True
+        "Not compared: {names}. Name any in `features` to include it.",
+        names=some(unused),
+        share=True,
     )
 run.table(data.flow, "participant_flow", "People and visits left after each rule.", share=True)
 run.table(groups.describe(data), "groups", "The groups at entry.", share=True, decimals=1)
@@ -103,8 +105,8 @@ run.did(
 marked = tested.assign(found=found)
 run.figure(
     charts.effect_sizes(marked.loc[marked["value"].abs().nlargest(12).index]),
-    "The largest effect sizes, with 95% intervals. Below zero, {cases} measure less than {others}. "
-    "The largest of many are likely to be overestimates.",
+    "The largest effect sizes, with 95% intervals. Below zero, the measurement is lower in {cases} "
+    "than in {others}. The largest of many tend to be overestimates.",
     alt="Adjusted differences between the groups with their intervals, the largest first.",
     share=True,
 )
@@ -234,7 +236,10 @@ if models:
 
 # %%
 worse = groups.converters(data)
-run.say("People whose diagnosis got worse after entry: **{n}**.", n=len(worse), share=True)
+if groups.diagnosed_again(data):
+    run.say("People whose diagnosis got worse after entry: **{n}**.", n=len(worse), share=True)
+else:
+    run.say("Nobody here has a second diagnosis, so conversions cannot be seen.", share=True)
 run.table(worse, "converters", "The converters." if 0 < len(worse) <= 40 else None, decimals=1)
 if len(worse) > 40:
     run.say("`tables/converters.csv` lists them, with the visits between which it happened.")

@@ -352,7 +352,7 @@ with run.optional("The comparison with a baseline"):
     run.did(all_features.METHOD, **plain.words)
     run.figure(
         charts.intervals(plain.table),
-        "AUC for recognising a diagnosis that has got worse, in held-out people, with 95% intervals.",
+        "AUC for recognising a worse diagnosis, in held-out people, with 95% intervals.",
         alt="Two AUCs with intervals: all the features, and the baseline.",
         share=True,
     )

@@ -42,7 +42,8 @@ from morpho_utils.methods import CalibratedSVM, ICCScreen, LLEMap, PCAMap
 from morpho_utils.publish import Run
 from morpho_utils.studies import all_features, template, template_scores, wording
 
-headline = "auc_(full|lle|pca|hippocampus|all_features|baseline)(_as_published)?|auc_lle_minus_pca|rate_difference"
+headline = "auc_(full|lle|pca|hippocampus)(_as_published)?|auc_lle_minus_pca|rate_difference"
+headline += "|auc_all_features|auc_baseline"
 run = Run("lle_template", globals(), headline=headline)
 study = load_cohort(cohort)
 run.uses(study)
@@ -324,7 +325,8 @@ run.did(all_features.METHOD, **plain.words)
 # %% tags=["plot"]
 run.figure(
     charts.intervals(plain.table),
-    "AUC for telling people with {reached} from the unimpaired, in the same held-out people, with 95% intervals.",
+    "AUC for telling people with {reached} from the unimpaired, in the same held-out people, "
+    "with 95% intervals.",
     alt="AUCs with intervals, among them those of all the features and of the baseline.",
     share=True,
 )

@@ -409,7 +409,8 @@ run.did(all_features.METHOD, **plain.words)
 # %% tags=["plot"]
 run.figure(
     charts.intervals(plain.table),
-    "AUC for telling who has {reached} at their last diagnosis, in the same held-out people, with 95% intervals.",
+    "AUC for telling who has {reached} at their last diagnosis, in the same held-out people, "
+    "with 95% intervals.",
     alt="AUCs with intervals, among them those of all the features and of the baseline.",
     share=True,
 )

@@ -60,7 +60,8 @@ if data.reference_flow is not None:
     )
 if unused := [name for name in study.features if name not in [*data.features, *data.covariates]]:
     run.say(
-        "Not scored: {names}. The parameter `features` chooses, among what any reference has too.",
+        "Not scored: {names}. Name any in `features` to include it"
+        + ("." if norm_group is None else ", if the reference has it too."),
         names=some(unused),
         share=True,
     )
@@ -95,9 +96,17 @@ if blank := list(scores.z.columns[~scores.model.scored_]):
     run.say(
         "Constant or rare in healthy people, so left blank: {names}.", names=some(blank), share=True
     )
+if dropped := [name for name in study.covariates if name not in scores.model.terms_.used_]:
+    run.say(
+        "**Not allowed for: {names}.** A covariate must vary, and be known in half of the healthy "
+        "people, a reference's included.",
+        names=some(dropped),
+        share=True,
+    )
 run.did(
-    "Measurements became z-scores under a normal model of {n_controls} controls and {n_outside} "
-    "reference people, whose mean and variance depended on {adjusted}. Age entered the mean as a "
+    "Measurements became z-scores under a normal model of "
+    + ("{n_controls} controls" if norm_group is None else "a reference and any controls")
+    + ", whose mean and variance depended on {adjusted}. Age entered the mean as a "
     "penalised spline and sites as random effects, with a log scale where that fitted better. "
     "Controls were scored by ten-fold cross-fitting."
 )
@@ -206,9 +215,7 @@ if by_site is not None:
 typical, n_others = norms.patients(data, scores)
 if len(typical):
     run.figure(
-        charts.regions(
-            typical, title="Mean z-score", limit=max(round(typical.abs().max(), 1), 0.5)
-        ),
+        charts.regions(typical, title="Mean z-score", limit=charts.colour_limit(typical)),
         "The mean z-scores furthest from zero, at the first visit of the {n} people who are "
         "labelled as other than controls. Where a brain is drawn, each region shows the mean of "
         "its measurements, and the left hemisphere is on top.",

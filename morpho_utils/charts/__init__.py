@@ -14,7 +14,7 @@ from morpho_utils.charts.brain import regions
 from morpho_utils.charts.centiles import centile_curves, checks
 from morpho_utils.charts.cohort import gaps, timeline
 from morpho_utils.charts.forecast import calibration, ladder, risk_surface, settings, survival
-from morpho_utils.charts.groups import effect_brains, effect_sizes, spaghetti
+from morpho_utils.charts.groups import colour_limit, effect_brains, effect_sizes, spaghetti
 from morpho_utils.charts.linked import gallery
 from morpho_utils.charts.maps import (
     density,
@@ -38,6 +38,7 @@ __all__ = [
     "calibration",
     "centile_curves",
     "checks",
+    "colour_limit",
     "density",
     "effect_brains",
     "effect_sizes",

@@ -50,7 +50,7 @@ def checks(
     percent: bool = False,
 ) -> alt.LayerChart:
     """Draw each `group`'s `value` and interval, over a `band` around what is `expected`."""
-    data = drawn(table, "group", "value", "low", "high", "people")
+    data = drawn(table.dropna(subset="value"), "group", "value", "low", "high", "people")
     number = ".0%" if percent else ".1f"
     y = alt.Y("group:N", sort=data["group"].tolist(), title=None).axis(labelOverlap=False)
     base = alt.Chart(data).encode(

@@ -1,6 +1,7 @@
 """Differences between groups, and their change over time."""
 
 import altair as alt
+import numpy as np
 import pandas as pd
 
 from morpho_utils.charts.basic import drawn, intervals
@@ -36,14 +37,20 @@ def spaghetti(
 
 def effect_sizes(table: pd.DataFrame) -> alt.LayerChart:
     """Draw each `feature`'s effect size and interval, in grey where it is not `found`."""
-    labels = table["found"].map({True: "Passes the control", False: "Could be chance"})
+    labels = table["found"].map({True: "A finding", False: "Could be chance"})
     rows = table.assign(found=labels)
     chart = intervals(rows, label="feature", title="Effect size (SDs)", reference=0, by="found")
-    shades = alt.Scale(domain=["Passes the control", "Could be chance"], range=[PALETTE[0], GREY])
+    shades = alt.Scale(domain=["A finding", "Could be chance"], range=[PALETTE[0], GREY])
     for layer in chart.layer:
         if layer.encoding.color is not alt.Undefined:
             layer.encoding.color = alt.Color("found:N", scale=shades, title=None)
     return chart
+
+
+def colour_limit(values: pd.Series) -> float:
+    """Give a round end for a brain's colour scale, so that the legend covers every region."""
+    largest = np.nan_to_num(by_region(values).abs().max())
+    return float(next((end for end in (0.4, 1, 2) if largest <= end), 4))
 
 
 def effect_brains(table: pd.DataFrame) -> dict[str, alt.HConcatChart]:
@@ -52,8 +59,8 @@ def effect_brains(table: pd.DataFrame) -> dict[str, alt.HConcatChart]:
     for kind, rows in table.set_index("feature").groupby(lambda name: name.rpartition("_")[2]):
         if len(by_region(rows["value"])) < 4:
             continue
-        limit = max(round(by_region(rows["value"]).abs().max(), 1), 0.5)
-        panels = {"Every region": rows, "Passing the control": rows[rows["found"]]}
+        limit = colour_limit(rows["value"])
+        panels = {"Every region": rows, "Findings only": rows[rows["found"]]}
         drawings[kind] = alt.hconcat(
             *(
                 brain(shown["value"], title="Effect size (SDs)", limit=limit).properties(

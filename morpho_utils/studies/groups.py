@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.stats import chi2_contingency
 
 from morpho_utils.cache import cached
 from morpho_utils.data.cohort import Cohort
@@ -174,8 +175,6 @@ def differences(data: Groups, terms: pd.DataFrame) -> pd.DataFrame:
 
 def imbalance(data: Groups) -> list[str]:
     """Name what tells the sides apart with no measurement, and so could flatter a classifier."""
-    from scipy.stats import chi2_contingency
-
     age, found = data.first["age"], []
     if abs(age[data.case].mean() - age[~data.case].mean()) > age.std() / 2:
         found.append("age")
@@ -256,6 +255,12 @@ def mean_lines(rows: pd.DataFrame, model: Slopes) -> pd.DataFrame:
         ]
     table = pd.DataFrame(lines, columns=["group", "years", "value", "people"])
     return table.astype({"group": rows["group"].dtype})
+
+
+def diagnosed_again(data: Groups) -> bool:
+    """Say whether anyone in the groups has more than one diagnosis on record."""
+    who = data.cohort.table.dropna(subset="diagnosis")["subject"]
+    return not who[who.isin(data.visits["subject"])].is_unique
 
 
 def converters(data: Groups) -> pd.DataFrame:

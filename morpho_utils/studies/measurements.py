@@ -46,7 +46,8 @@ def covariates(cohort: Cohort, features: Sequence[str]) -> list[str]:
     """List what to adjust for besides age and site. Head size and quality concern brains only."""
     scanned = brain_features(features) and not cohort.normalised
     names = ["sex", *(_PLAIN if scanned else ()), *cohort.covariates]
-    return [name for name in dict.fromkeys(names) if name not in features]
+    known = cohort.visits.filter(names).notna().any()
+    return [name for name in known.index[known].unique() if name not in features]
 
 
 def in_words(names: Iterable[str]) -> str:

@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 import pytest
-from morpho_utils.evaluation.support import supported_notebooks
 from typer.testing import CliRunner
 
 from morpho_utils import load_cohort
@@ -9,6 +8,7 @@ from morpho_utils.cli.data import app
 from morpho_utils.data import checks
 from morpho_utils.data.simulate import simulate
 from morpho_utils.errors import DataUnavailable
+from morpho_utils.studies.support import supported_notebooks
 
 VISITS = """subject,years,age,sex,diagnosis,MMSE,field_strength
 A,0,70,F,CN,30,1.5

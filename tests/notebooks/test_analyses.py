@@ -28,6 +28,7 @@ PROMISED = {
         "forecast_auc_all_features",
     },
 }
+PLAIN = {"auc_all_features", "auc_baseline", "auc_all_features_minus_baseline"}
 
 
 def twice(notebook):
@@ -62,7 +63,7 @@ def test_an_analysis_runs(name, planted, tmp_path, monkeypatch):
 
     cells = json.loads((out / "notebook.ipynb").read_text())["cells"]
     assert not [o for cell in cells for o in cell.get("outputs", []) if o.get("name") == "stderr"]
-    for key in PROMISED.get(name, ()):
+    for key in {*PROMISED.get(name, ()), *(PLAIN if "baseline" in parameters_of(name) else ())}:
         one = summary["results"][key]
         assert one["low"] <= one["value"] <= one["high"] and one["people"] > 5
     if "cohort" in given:

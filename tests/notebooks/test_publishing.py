@@ -39,7 +39,7 @@ def built(planted, tmp_path_factory):
 def test_nothing_planted_is_in_any_published_file(built, planted):
     out, _ = built
     files = [p for folder in ("html", "runs") for p in (out / folder).rglob("*") if p.is_file()]
-    assert sum(path.name == "report.html" for path in files) == 8
+    assert sum(path.name == "report.html" for path in files) == 10
     assert "searchindex.js" in {path.name for path in files}
     for path in files:
         assert path.suffix != ".npz" and "person-" not in path.name
