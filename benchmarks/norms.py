@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from time import process_time
 
+import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
@@ -54,6 +55,9 @@ def norms(folder: Path) -> Iterator[dict]:
             scores = cross_fit.__wrapped__(data, model, n_splits=N_SPLITS)
             seconds = process_time() - start
         row = {"name": name, "people": len(people), "features": len(data.features)}
+        # The mean absolute error of a normal sample's SD.
+        chance = (np.pi * (people["site"].value_counts() - 1)) ** -0.5
+        row["sd_error_by_chance"] = round(float(chance.mean()), 3)
         row["quality"] = _quality(scores.z.loc[people.index], people, seconds)
         if python := os.environ.get("PCNTOOLKIT_PYTHON"):
             table = people[["age", "sex", "site", *data.features]].assign(fold=scores.fold)

@@ -159,7 +159,7 @@ with run.optional("The drawing of centile curves"):
 by_site = by_age = None
 with run.optional("The check of calibration"):
     z, held = norms.held_out(data, scores)
-    overall, each = calibration.summarise(z), calibration.by_feature(z)
+    overall, each = calibration.summarise(z), calibration.by_feature(z, held)
     by_site = calibration.by_group(z, calibration.pooled_sites(held["site"]))
     by_age = calibration.by_group(z, calibration.age_bands(held["age"]))
     run.record(

@@ -69,11 +69,16 @@ def age_bands(age: pd.Series) -> pd.Series:
     return pd.cut(age, [-np.inf, *cuts, np.inf], right=False, labels=labels)
 
 
-def by_feature(z: pd.DataFrame) -> pd.DataFrame:
-    """Describe each measurement, and flag as `doubtful` those plainly far from a normal curve."""
+def by_feature(z: pd.DataFrame, measured: pd.DataFrame) -> pd.DataFrame:
+    """Describe each measurement, and flag as `doubtful` those plainly far from a normal curve.
+
+    That includes any where a fifth of the people have the same `measured` value, as at a ceiling.
+    """
     n = z.count()
     table = pd.DataFrame({"mean": z.mean(), "sd": z.std(), "skew": z.skew()})
     table["beyond_2"] = (z.abs() > 2).sum() / n
     lopsided = table["skew"].abs() > 1 + 2 * np.sqrt(6 / n)
     doubtful = lopsided | ((table["sd"] - 1).abs() > 0.2 + 2 / np.sqrt(2 * n))
+    ties = measured[z.columns].apply(lambda one: one.value_counts().max())
+    doubtful |= (ties > np.maximum(n / 5, FEWEST)) & (n > 0)
     return table.assign(people=n, doubtful=doubtful).reset_index(names="feature")

@@ -271,13 +271,11 @@ def converters(data: Groups) -> pd.DataFrame:
     table, first = data.cohort.table, first_visits(data.visits)
     entry = first.set_index("subject").assign(years=table["years"][first.index].to_numpy())
     seen = table[["subject", "years", "age", "diagnosis"]].dropna(subset="diagnosis")
-    seen = seen[seen["years"] >= seen["subject"].map(entry["years"])]
+    seen = seen.join(entry["years"].rename("entered"), on="subject").query("years >= entered")
     start = entry["diagnosis"].combine_first(seen.groupby("subject")["diagnosis"].first())
     start = start.astype(table["diagnosis"].dtype)
-    seen["worse"] = seen["diagnosis"].cat.codes > seen["subject"].map(start.cat.codes)
-    seen["before"] = (
-        seen.groupby("subject")["years"].shift().fillna(seen["subject"].map(entry["years"]))
-    )
+    seen["worse"] = seen["diagnosis"].cat.codes > start.cat.codes[seen["subject"]].to_numpy()
+    seen["before"] = seen.groupby("subject")["years"].shift().fillna(seen["entered"])
     onset = first_visits(seen[seen["worse"]]).set_index("subject")
     columns = {
         "group": entry["group"],

@@ -100,3 +100,9 @@ def test_the_calibration_summary_by_hand():
     found = calibration.summarise(pd.DataFrame({"a": [1.0, 3, np.nan], "b": [0.0, -1, 1]}))
     values = [found[name].value for name in ("mean", "sd", "beyond_2")]
     assert values == pytest.approx([4 / 5, np.sqrt((2 + 2) / 3), 1 / 5])
+
+
+def test_a_ceiling_is_flagged():
+    z = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["free", "capped"])
+    measured = z.assign(capped=z["capped"].clip(upper=0.5))
+    assert calibration.by_feature(z, measured)["doubtful"].tolist() == [False, True]
