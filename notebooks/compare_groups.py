@@ -113,8 +113,8 @@ run.figure(
 for kind, brain in charts.effect_brains(marked).items():
     run.figure(
         brain,
-        "Effect sizes for cortical {kind}: in every region, and in any that pass the control of "
-        "false discoveries. Other regions are grey. The left hemisphere is on top.",
+        "Effect sizes for cortical {kind}. A finding passes the control of false discoveries. "
+        "Regions that are left out are grey. The left hemisphere is on top.",
         alt="Brains coloured blue where {cases} have less {kind}, and red where they have more.",
         share=True,
         kind=kind,

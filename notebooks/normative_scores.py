@@ -153,7 +153,8 @@ with run.optional("The drawing of centile curves"):
 #
 # If the model is right, held-out controls have a mean of 0 and an SD of 1 at every site and age,
 # and 4.6% of their scores lie beyond ±2. An SD above 1 means that healthy people are too often
-# called abnormal. Intervals come from resampling people.
+# called abnormal. Intervals come from resampling people. Each site's other controls helped to fit
+# the model, so this does not show how the scores would do on a scanner with no controls.
 
 # %%
 by_site = by_age = None

@@ -61,6 +61,8 @@ def effect_brains(table: pd.DataFrame) -> dict[str, alt.HConcatChart]:
             continue
         limit = colour_limit(rows["value"])
         panels = {"Every region": rows, "Findings only": rows[rows["found"]]}
+        if rows["found"].all():
+            panels = {"Every region is a finding": rows}
         drawings[kind] = alt.hconcat(
             *(
                 brain(shown["value"], title="Effect size (SDs)", limit=limit).properties(

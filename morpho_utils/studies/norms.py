@@ -22,7 +22,13 @@ MIN_CONTROLS = 20
 CENTILES = (2.5, 10, 50, 90, 97.5)
 FOREIGN = "_from_reference"
 TOO_FAR = 3  # SDs, for the median person on the median measurement
-SHOWN_FIRST = ("Left-Hippocampus", "Hippocampus", "lh_entorhinal_thickness", "nWBV")
+SHOWN_FIRST = (
+    "Left-Hippocampus",
+    "Hippocampus",
+    "lh_entorhinal_thickness",
+    "nWBV",
+    "lh_precuneus_thickness",
+)
 
 
 @dataclass(frozen=True)
