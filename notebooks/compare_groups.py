@@ -231,8 +231,8 @@ if models:
 # %% [markdown] report="Converters"
 # ## List those whose diagnosis got worse
 #
-# A change happened at some time between two visits, so the list gives both. It names people, and is
-# left out of a shareable run.
+# A change happened at some time between two visits, so the list gives both. It names people, so
+# only a private run shows it, and a shareable run does not write it.
 
 # %%
 worse = groups.converters(data)
@@ -240,8 +240,10 @@ if groups.diagnosed_again(data):
     run.say("People whose diagnosis got worse after entry: **{n}**.", n=len(worse), share=True)
 else:
     run.say("Nobody here has a second diagnosis, so conversions cannot be seen.", share=True)
-run.table(worse, "converters", "The converters." if 0 < len(worse) <= 40 else None, decimals=1)
-if len(worse) > 40:
+run.table(
+    worse, "converters", "The converters." if run.private and len(worse) else None, decimals=1
+)
+if len(worse) and not run.private:
     run.say("`tables/converters.csv` lists them, with the visits between which it happened.")
 run.finish()
 

@@ -39,7 +39,11 @@ def effect_sizes(table: pd.DataFrame) -> alt.LayerChart:
     """Draw each `feature`'s effect size and interval, in grey where it is not `found`."""
     labels = table["found"].map({True: "A finding", False: "Could be chance"})
     rows = table.assign(found=labels)
-    chart = intervals(rows, label="feature", title="Effect size (SDs)", reference=0, by="found")
+    low, high = min(rows["low"].min(), 0), max(rows["high"].max(), 0)
+    domain = round(low - 0.1, 1), round(high + 0.1 + (high - low) / 6, 1)  # room for the numbers
+    chart = intervals(
+        rows, label="feature", title="Effect size (SDs)", reference=0, by="found", domain=domain
+    )
     shades = alt.Scale(domain=["A finding", "Could be chance"], range=[PALETTE[0], GREY])
     for layer in chart.layer:
         if layer.encoding.color is not alt.Undefined:
