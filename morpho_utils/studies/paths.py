@@ -57,7 +57,8 @@ class Participants:
         """People and visits left after each rule, and then in each of the three sets."""
         scans = self.scans
         sets = {step: scans["role"] == role for role, step in _SETS.items()}
-        return with_parts(self.chosen.flow, scans, sets)
+        flow = with_parts(self.chosen.flow, scans, sets)
+        return flow.assign(step=flow["step"].str.replace(r"\bscan\b", self.noun, regex=True))
 
     @property
     def controls(self) -> pd.DataFrame:
@@ -75,12 +76,6 @@ class Participants:
     def noun(self) -> str:
         """What one row is called: a scan if the features are the brain's, or else a visit."""
         return "scan" if brain_features(self.features) else "visit"
-
-    @property
-    def flow(self) -> pd.DataFrame:
-        """The people and visits left after each rule, in the cohort's own words."""
-        flow = self.chosen.flow
-        return flow.assign(step=flow["step"].str.replace(r"\bscan\b", self.noun, regex=True))
 
     @property
     def words(self) -> dict[str, Any]:
