@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 import psutil
 
-from benchmarks import atlas, commands, ehr, lle, neighbors, progression, readers, timing
+from benchmarks import atlas, commands, ehr, lle, neighbors, norms, progression, readers, timing
 from morpho_utils.cache import versions
 
 SIDES = {"baseline": "baseline_", "ours": ""}  # and the prefix of each in the results
@@ -55,10 +55,11 @@ COMMANDS = {
     for function in (
         *(commands.reruns, commands.first_result, commands.one_person),
         commands.person_pages,
-        *(commands.lessons, commands.sizes, readers.readers),
+        *(commands.lessons, commands.sizes, commands.plain_sizes, readers.readers, norms.norms),
         commands.rebuild,  # last, since the book shows all the others
     )
 }
+SECTIONS = {key: key for key in ("lessons", "sizes", "readers", "norms")} | {"plain_sizes": "sizes"}
 
 
 def _warm_up() -> None:
@@ -91,9 +92,13 @@ def _measure(key: str, side: int, cache: str) -> list[dict[str, Any]]:
 
 def _record(section: str, row: dict[str, Any]) -> None:
     """Merge one row into the file at once, so that an interrupted run keeps what it measured."""
-    results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    results = json.loads(RESULTS.read_text(encoding="utf-8")) if RESULTS.exists() else {}
     cpu = Path("/proc/cpuinfo")
-    models = [s for s in cpu.read_text().splitlines() if "model name" in s] if cpu.exists() else []
+    models = (
+        [s for s in cpu.read_text(encoding="utf-8").splitlines() if "model name" in s]
+        if cpu.exists()
+        else []
+    )
     results["hardware"] = {
         "processor": models[0].split(": ")[1] if models else platform.processor(),
         "cores": os.cpu_count(),
@@ -126,7 +131,7 @@ if __name__ == "__main__":
         with TemporaryDirectory() as folder:
             if key in COMMANDS:
                 for row in COMMANDS[key](Path(folder)):
-                    _record(key if key in ("lessons", "sizes", "readers") else "workloads", row)
+                    _record(SECTIONS.get(key, "workloads"), row)
                 continue
             for side in options.side or SIDES:
                 if (key, side) == ("progression", "baseline") and not progression.PEER:

@@ -8,6 +8,7 @@ parts:
     chapters:
       - file: the_disease
       - file: honest_scores
+      - file: compare_groups
   - caption: What can a map show?
     chapters:
       - file: making_a_map
@@ -15,6 +16,7 @@ parts:
   - caption: Is this brain normal?
     chapters:
       - file: normal_for_whom
+      - file: normative_scores
       - file: new_site
   - caption: Does a path tell the risk?
     chapters:
@@ -70,6 +72,8 @@ parts:
       - file: credits
   - caption: "Appendix: full reports on real data"
     chapters:
+      - file: norms_lifespan
+      - file: groups_oasis2
       - file: ageing_ants
       - file: ageing_freesurfer
       - file: space_paquid

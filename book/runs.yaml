@@ -23,11 +23,30 @@ pages:
   lle_template: {notebook: lle_template}
   progression_map: {notebook: progression_map}
   cohort_check: {notebook: cohort_check}
+  normative_scores: {notebook: normative_scores}
+  compare_groups: {notebook: compare_groups}
   nomis_reference_embedding: {notebook: nomis_reference_embedding}
   does_it_predict: {notebook: does_it_predict}
   adni_space_embedding: {notebook: adni_space_embedding}
   person_report: {notebook: person_report}
 
+  norms_lifespan:
+    notebook: normative_scores
+    parameters:
+      cohort: open-lifespan
+      curves: lh_entorhinal_thickness,lh_precentral_thickness
+    title: Growth charts of the cortex in IXI and OASIS-1
+    intro: >-
+      [Normative scores](normative_scores) for real, healthy adults from four sites, measured with
+      ANTs. Everyone is a control, so every score comes from a model that never saw that person.
+  groups_oasis2:
+    notebook: compare_groups
+    parameters: {cohort: oasis2}
+    title: Differences and slopes in OASIS-2
+    intro: >-
+      [The plain comparison](compare_groups) on real repeated scans: the hippocampi, and the share
+      of the skull that the brain fills (nWBV). People are grouped by their first Clinical Dementia
+      Rating. OASIS calls 0.5 very mild dementia; we file it under MCI.
   ageing_ants:
     notebook: nomis_reference_embedding
     parameters: {reference: open-lifespan, cohort: oasis1}
@@ -142,6 +161,8 @@ pages:
 # Added by `morpho build --cohort`, with aggregates only.
 own cohort:
   your_cohort_check: {notebook: cohort_check, title: What was read}
+  your_normative_scores: {notebook: normative_scores, title: Z-scores and centiles}
+  your_compare_groups: {notebook: compare_groups, title: The groups compared}
   your_progression_map: {notebook: progression_map, title: Stage and pace}
   your_nomis_reference_embedding:
     notebook: nomis_reference_embedding

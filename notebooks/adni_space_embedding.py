@@ -35,6 +35,7 @@ sweep_step = 1  # The sweep of n_neighbors goes from 2 to 100 in steps of this (
 n_clusters = 4  # Clusters in the figures and the saved map; validation tries 3 to 6 (2 to 12).
 n_repeats = 10  # Repeats of ten-fold cross-validation (1 to 100).
 n_seeds = 8  # How often the whole experiment is repeated with a new split and seed (2 to 100).
+baseline = "auto"  # The columns to beat, separated by commas; auto is age, sex and any covariates.
 random_state = 0  # The seed for maps and splits (0 to 1000000).
 
 # %%
@@ -51,11 +52,12 @@ from morpho_utils.evaluation import (
 )
 from morpho_utils.methods import PathAtlas, SameSizeKMeans, UMAPMap, VisitMap
 from morpho_utils.publish import Run
-from morpho_utils.studies import departures, own_map, paths, wording
+from morpho_utils.studies import all_features, departures, own_map, paths, wording
 
 run = Run("adni_space_embedding", globals())
 study = load_cohort(cohort)
 run.uses(study)
+baseline_names = all_features.baseline_columns(study, baseline)
 
 # %% [markdown] report="Who was analysed"
 # ## Choose the people
@@ -454,6 +456,37 @@ run.table(
     "departures",
     "The atlas's AUC as the departures are undone, and its paired change with a 95% interval. "
     "Each version is one fit of UMAP, so part of any change is the luck of that fit.",
+    share=True,
+)
+
+# %% [markdown] report="Is there signal that the map misses?"
+# ## Set the map beside all the features, and a baseline
+#
+# A map keeps what varies most, which need not be what matters. A low AUC may therefore mean no
+# signal, or signal that the map lost. A penalised regression on the features as measured tells
+# which, in the same folds. The `baseline` is what you would know without them.
+
+# %%
+plain = all_features.compare(
+    people.scans.loc[own.last.index],
+    own.y,
+    inputs,
+    baseline_names,
+    folds=own.folds,
+    maps={"Map and atlas": own.risk},
+    random_state=random_state,
+)
+run.record(plain.results, **all_features.MEANINGS)
+run.table(plain.table, "all_features", share=True)
+run.say(all_features.STORY, **plain.words, share=True)
+run.did(all_features.METHOD, **plain.words)
+
+# %% tags=["plot"]
+run.figure(
+    charts.intervals(plain.table),
+    "AUC for telling who has {reached} at their last diagnosis, in the same held-out people, "
+    "with 95% intervals.",
+    alt="AUCs with intervals, among them those of all the features and of the baseline.",
     share=True,
 )
 

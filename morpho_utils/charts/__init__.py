@@ -11,9 +11,11 @@ from morpho_utils.charts.basic import (
     roc,
 )
 from morpho_utils.charts.brain import regions
+from morpho_utils.charts.centiles import centile_curves, checks
 from morpho_utils.charts.cohort import gaps, timeline
 from morpho_utils.charts.examples import cluster_maps, example_paths
 from morpho_utils.charts.forecast import calibration, ladder, risk_surface, settings, survival
+from morpho_utils.charts.groups import colour_limit, effect_brains, effect_sizes, spaghetti
 from morpho_utils.charts.linked import gallery
 from morpho_utils.charts.maps import (
     density,
@@ -36,8 +38,13 @@ __all__ = [
     "atlas",
     "bars",
     "calibration",
+    "centile_curves",
+    "checks",
     "cluster_maps",
+    "colour_limit",
     "density",
+    "effect_brains",
+    "effect_sizes",
     "example_paths",
     "gallery",
     "gaps",
@@ -61,6 +68,7 @@ __all__ = [
     "separate",
     "settings",
     "slider",
+    "spaghetti",
     "stacked",
     "stage_explorer",
     "stage_map",

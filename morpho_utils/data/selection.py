@@ -1,6 +1,6 @@
 """Choose the people and scans that an analysis uses, counting everyone who is left out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,16 @@ class Flow:
     def table(self) -> pd.DataFrame:
         """People and visits left after each step."""
         return pd.DataFrame(self._steps, columns=["step", "people", "visits", "visits left out"])
+
+
+def with_parts(
+    flow: pd.DataFrame, visits: pd.DataFrame, parts: Mapping[str, pd.Series]
+) -> pd.DataFrame:
+    """Add to a flow table the parts into which its last `visits` are split. None is left out."""
+    rows = [
+        (step, visits["subject"][part].nunique(), part.sum(), 0) for step, part in parts.items()
+    ]
+    return pd.concat([flow, pd.DataFrame(rows, columns=flow.columns)], ignore_index=True)
 
 
 def setting(cohort: Cohort, name: str, value: Any, otherwise: Any) -> Any:
@@ -132,6 +142,11 @@ def shared_regions(cohort: Cohort, reference: Cohort) -> list[str]:
             f"The cohort ({cohort.name}) and the reference ({reference.name}) share "
             f"{len(regions)} regional thicknesses, such as lh_entorhinal_thickness, and a "
             "reference map needs at least 10. adni_space_embedding takes any numeric features."
+        )
+    scans = cohort.table[regions].dropna(how="all")
+    if len(scans) > 1 and (scans.nunique() <= 1).all():
+        raise MorphoError(
+            f"Every scan of {cohort.name} has the same thicknesses. Check the export."
         )
     return regions
 

@@ -3,9 +3,11 @@ from .anchored import AnchoredIsomap, AnchoredMDS
 from .atlas import PathAtlas
 from .autoencoder import Autoencoder
 from .calibrated_svm import CalibratedSVM
+from .centiles import CentileModel
 from .clusters import SameSizeKMeans
 from .lle import LLEMap
 from .normative import NormativeScores, SiteOffsets
+from .penalised import PenalisedScore
 from .progression import ProgressionModel
 from .records import RecordsTransformer
 from .screening import ICCScreen, ScaledFeatures
@@ -21,12 +23,14 @@ __all__ = [
     "AnchoredMDS",
     "Autoencoder",
     "CalibratedSVM",
+    "CentileModel",
     "HazardModel",
     "ICCScreen",
     "LLEMap",
     "NormativeScores",
     "PCAMap",
     "PathAtlas",
+    "PenalisedScore",
     "ProgressionModel",
     "RecordsTransformer",
     "SameSizeKMeans",

@@ -14,7 +14,7 @@ from morpho_utils.compiled import compile_umap
 from morpho_utils.data.brain_features import brain_features
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.data.diagnoses import choose_stages, or_worse
-from morpho_utils.data.selection import healthy_controls, setting, usable
+from morpho_utils.data.selection import healthy_controls, setting, usable, with_parts
 from morpho_utils.data.trajectories import Trajectories, choose_trajectories
 from morpho_utils.errors import MorphoError
 from morpho_utils.evaluation import atlas_validation, fidelity, metrics, path_checks
@@ -28,6 +28,11 @@ from morpho_utils.methods.visit_map import VisitMap
 from morpho_utils.saved_map import SavedMap
 
 _SCORED = ["subject", "x", "y", "converter"]
+_SETS = {
+    "space": "Of these, the space set (set aside, never scored)",
+    "validation": "Of these, the validation set",
+    "test": "Of these, the test set",
+}
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,14 @@ class Participants:
         return self.chosen.scans.assign(role=self.chosen.scans["subject"].map(self.role))
 
     @property
+    def flow(self) -> pd.DataFrame:
+        """People and visits left after each rule, and then in each of the three sets."""
+        scans = self.scans
+        sets = {step: scans["role"] == role for role, step in _SETS.items()}
+        flow = with_parts(self.chosen.flow, scans, sets)
+        return flow.assign(step=flow["step"].str.replace(r"\bscan\b", self.noun, regex=True))
+
+    @property
     def controls(self) -> pd.DataFrame:
         """The unimpaired people who will not be scored, from whom scanner offsets may be learnt."""
         return self.unimpaired[
@@ -63,12 +76,6 @@ class Participants:
     def noun(self) -> str:
         """What one row is called: a scan if the features are the brain's, or else a visit."""
         return "scan" if brain_features(self.features) else "visit"
-
-    @property
-    def flow(self) -> pd.DataFrame:
-        """The people and visits left after each rule, in the cohort's own words."""
-        flow = self.chosen.flow
-        return flow.assign(step=flow["step"].str.replace(r"\bscan\b", self.noun, regex=True))
 
     @property
     def words(self) -> dict[str, Any]:

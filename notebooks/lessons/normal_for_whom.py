@@ -294,7 +294,8 @@ print(f"The z-scores differ by {difference:.2f} on average")
 # - Estimate a scanner's offset in healthy people, at equal age and sex.
 # - With many regions, most healthy people have an extreme one.
 #
-# Next, we follow people over time, [from paths to risks](paths_to_risks).
+# [Z-scores and centiles](normative_scores) does all this for a whole cohort. Next, we follow people
+# over time, [from paths to risks](paths_to_risks).
 #
 # ## References
 #
