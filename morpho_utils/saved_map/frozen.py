@@ -207,7 +207,8 @@ class SavedMap:
                 f"No visit of {cohort.name} can be placed. This rule left out the last of them: "
                 f"“{flow.lost().iloc[-1]}”. The map reads {len(self.features)} measurements."
             )
-        visits = flow.visits.reindex(columns=list(dict.fromkeys([*flow.visits, *self.features])))
+        columns = list(dict.fromkeys([*flow.visits, *self.features]))
+        visits = flow.visits.reindex(columns=columns).copy()  # in one piece, or pandas warns
         if "MMSE" in cohort.table:
             visits["last_MMSE"] = cohort.table.groupby("subject")["MMSE"].ffill()
         visits["diagnosis"] = diagnosis_at(cohort.table, carry_years=np.inf)
