@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RUNS := .venv/runs
 READY := .venv/installed
 
 .PHONY: book test lint bench requirements
 
-book: $(READY)
+book: $(RUNS)
 	$(BIN)/morpho build
 
 test: $(READY)
@@ -25,8 +26,12 @@ requirements:  # needs uv
 	uv pip compile pyproject.toml --extra lab --universal --python-version 3.11 -c requirements.txt \
 		--no-annotate --custom-compile-command "make requirements" -o binder/requirements.txt
 
-$(READY): requirements.txt pyproject.toml
+$(RUNS): requirements.txt pyproject.toml  # what a book needs, at the pinned versions
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -c requirements.txt hatchling editables
+	$(BIN)/pip install --quiet -c requirements.txt --no-build-isolation -e .
+	touch $@
+
+$(READY): $(RUNS)  # and the tools of development
 	$(BIN)/pip install --quiet -r requirements.txt
-	$(BIN)/pip install --quiet --no-deps --no-build-isolation -e .
 	touch $@
