@@ -90,19 +90,22 @@ class SavedMap:
         meaning: str = "",
         start_stage: str = "",
         held_out_auc: dict[str, float] | None = None,
+        ages: pd.Series | None = None,
         **parts: Any,
     ) -> Self:
         """Bundle fitted parts, and learn the range and the noise of the scans seen.
 
         The first cohort sets the scale of the measurements; the last is the one analysed. Without
         `sites`, norms for age are learnt from the first cohort's controls, with no site removed.
-        A risk is given only to people at `start_stage` or beyond, since it was learnt from those.
+        A risk is given only to people at `start_stage` or beyond, since it was learnt from those,
+        and only near the `ages` that were analysed: by default, all of the cohort's.
         """
         home, analysed, features = cohorts[0], cohorts[-1], list(parts["features"])
         known = set(parts["sites"].offsets_ if "sites" in parts else home.table["site"])
         if "sites" not in parts:
             controls = healthy_controls(home, features).assign(site="")
             parts["sites"] = SiteOffsets(features, covariates=home.covariates).fit(controls)
+        ages = analysed.table["age"] if ages is None else ages
         about: dict[str, Any] = {
             "notebook": notebook,
             "cohorts": {cohort.name: cohort.kind for cohort in cohorts},
@@ -118,7 +121,7 @@ class SavedMap:
             "stages": analysed.stages,
             "covariates": home.covariates,
             "start_stage": start_stage or analysed.stages[0],
-            "ages": (analysed.table["age"].min(), analysed.table["age"].max()),
+            "ages": (ages.min(), ages.max()),
         }
         frozen = cls(about=about, **parts)
         visits = frozen._visits(analysed)

@@ -366,6 +366,7 @@ def freeze(question: Question, fitted: VisitMap, placed: pd.DataFrame) -> SavedM
     return SavedMap.freeze(
         "does_it_predict",
         [question.cohort],
+        ages=question.visits["age"],
         **fitted.parts(),
         template=placed.loc[placed["diagnosis"].notna(), ["x", "y", "diagnosis"]],
         risk=model.fit(placed, question.landmarks),

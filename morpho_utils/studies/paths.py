@@ -317,6 +317,7 @@ def freeze(
     frozen = cached(SavedMap.freeze)(
         notebook,
         cohorts,
+        ages=people.scans["age"],
         **fitted.parts(),
         template=template,
         start_stage=people.start,

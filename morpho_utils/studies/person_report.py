@@ -58,6 +58,7 @@ def default_map(
     return SavedMap.freeze(
         "person_report",
         [cohort],
+        ages=question.visits["age"],
         **fitted.parts(),
         template=first_visits(placed)[["x", "y", colour]],
         risk=model.fit(placed, question.landmarks) if question.answerable else None,

@@ -192,6 +192,7 @@ def freeze(model: Model, question: Question) -> SavedMap:
     return SavedMap.freeze(
         "progression_map",
         [cohort],
+        ages=question.visits["age"],
         features=question.features,
         sites=fitted.sites,
         prepare=[norms.fit(fitted.sites.transform(_healthy(question.visits)))],

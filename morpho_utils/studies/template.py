@@ -325,6 +325,7 @@ def freeze(
     return cached(SavedMap.freeze)(
         "lle_template",
         [data.cohort],
+        ages=data.visits["age"],
         features=list(screened.scaler.features),
         prepare=[screened.scaler],
         embedding=fitted,

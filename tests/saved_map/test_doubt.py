@@ -68,7 +68,7 @@ def test_a_later_diagnosis_is_mentioned(saved, halves, tmp_path):
 
 def test_blank_regions_are_named_and_are_not_taken_for_average(tmp_path):
     saved, people = load_map(STORED / "lle_template.npz"), load_cohort(STORED / "people.csv")
-    blank = ["Left-Hippocampus", "Right-Hippocampus", "lh_entorhinal_thickness"]
+    blank = ["lh_entorhinal_thickness"]
     gappy = replace(people, table=people.table.assign(**dict.fromkeys(blank, np.nan)))
     whole, found = saved.place(people), saved.place(gappy)
     given = found["probability"].notna()

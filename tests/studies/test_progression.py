@@ -159,3 +159,10 @@ def test_one_visit_each_maps_ageing_against_disease(question, new):
     assert saved.place(new)[["x", "y"]].notna().all(axis=None)
     with pytest.raises(MorphoError, match="repeated visits"):
         saved.forecast(new)
+
+
+def test_no_risk_is_given_far_below_the_ages_that_were_analysed(question, new):
+    older = forecast.ask(question.cohort, min_age=72, gappy=True)
+    found = progression.freeze(progression.model_for(older), older).place(new)
+    young = found[found["age"] < 66]
+    assert len(young) and young["risk"].isna().all() and found["risk"].notna().any()
