@@ -325,7 +325,7 @@ def freeze(
     return cached(SavedMap.freeze)(
         "lle_template",
         [data.cohort],
-        ages=data.visits["age"],
+        ages=data.scans["age"],
         features=list(screened.scaler.features),
         prepare=[screened.scaler],
         embedding=fitted,
