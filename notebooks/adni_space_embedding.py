@@ -168,7 +168,6 @@ for number, axis in enumerate("xy"):
 
 # %%
 stops, sweep = paths.sweep(fitted, space["age"], step=sweep_step, n_epochs=100)
-run.table(sweep, "sweep", share=True)
 _, single = own_map.fit(people, steps, one_scan_each=True)
 views = {
     "Fitted on every visit": space,
@@ -176,6 +175,7 @@ views = {
 }
 same = own_map.own_neighbour_share(fitted, space)
 run.result("own_neighbour_share", same, "Share of visits nearest to one of the same person's")
+run.table(sweep, "sweep", share=True)
 
 # %% tags=["plot"]
 layouts = charts.stacked(stops, space[["diagnosis"]], "n_neighbors")

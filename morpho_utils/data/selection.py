@@ -167,4 +167,4 @@ def known_as(
     )
     shared = ours.index.map(theirs[~theirs.index.duplicated()])
     names = pd.Series(shared).groupby(ours.to_numpy()).first()
-    return visits["subject"].map(names).fillna("").to_numpy(dtype=str)
+    return visits["subject"].map(names).astype("str").fillna("").to_numpy(dtype=str)

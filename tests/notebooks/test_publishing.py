@@ -18,7 +18,7 @@ def built(planted, tmp_path_factory):
     for spec in plan["own cohort"].values():
         known = parameters_of(spec["notebook"])
         spec["parameters"] = {name: value for name, value in planted[0].items() if name in known}
-    linked = ["case_ageing", "case_template", "case_records", "your_data"]  # from the scorecard
+    linked = ["case_ageing", "case_template", "case_records", "your_data", "install"]
     for name in linked:
         (source / f"{name}.md").write_text("# A page\n")
     chapters = [{"file": name} for name in (*plan["pages"], *linked)]
