@@ -115,7 +115,7 @@ run.figure(
     charts.stage_map(latest, titles),
     "Each person's latest visit, placed by a model that never saw them.",
     alt="A dot for each person, coloured by diagnosis where there is one.",
-    share=charts.density(latest),
+    share=charts.stage_density(latest, titles),
 )
 with run.optional("Recognising impairment"):
     found = progression.recognition(placed, question.fold)
@@ -158,13 +158,14 @@ for name, (title, caption) in courses.pattern_words(changes, followed).items():
         share=True,
     )
 if len(mix):
-    run.table(mix, "pattern_mix", share=True)
+    plentiful = bool(mix["people"].min() >= 5)  # or the other shares would give away a small one
+    run.table(mix, "pattern_mix", share=plentiful)
     run.figure(
         charts.heatmap(mix, "pattern", "diagnosis", "share", number_format=".0%"),
         "The pattern along which people move fastest, by their latest diagnosis. *None* is for "
         "those who are not clearly faster than average along any.",
         alt="The share of each diagnosis that follows each pattern.",
-        share=True,
+        share=plentiful,
     )
 
 # %% [markdown] report="Forecasts of measurements"
@@ -300,6 +301,8 @@ run.finish()
 #
 # - No open cohort has repeated regional scans, so only simulation shows the gain over all features.
 # - A fan's middle line is calibrated on people who came back, and they are the healthier ones.
+# - The unit of stage is the mean decline of the impaired. Where few were followed, or they changed
+#   little, a year is small and stages run to dozens. Their order is unaffected.
 # - Ellipses and fans take the fitted model as given. With under two hundred people followed, they
 #   are a little too narrow.
 #

@@ -29,7 +29,7 @@ from morpho_utils.charts.maps import (
 )
 from morpho_utils.charts.paths import arrows, atlas, person_paths
 from morpho_utils.charts.progression import path_panels, path_picker
-from morpho_utils.charts.stage import stage_explorer, stage_map
+from morpho_utils.charts.stage import stage_density, stage_explorer, stage_map
 from morpho_utils.charts.theme import separate
 
 __all__ = [
@@ -70,6 +70,7 @@ __all__ = [
     "slider",
     "spaghetti",
     "stacked",
+    "stage_density",
     "stage_explorer",
     "stage_map",
     "survival",

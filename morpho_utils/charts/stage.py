@@ -9,7 +9,7 @@ import pandas as pd
 
 from morpho_utils.charts.basic import drawn
 from morpho_utils.charts.labels import region_name
-from morpho_utils.charts.maps import extent, thinned
+from morpho_utils.charts.maps import density, extent, thinned
 from morpho_utils.charts.theme import GREY, INK, PALE, WIDTH, colour
 
 RADIUS = 2.4477  # in standard deviations: the ellipse that holds 95% of a normal distribution
@@ -46,6 +46,13 @@ def _cloud(everyone: pd.DataFrame, position: dict[str, Any], opacity: float) -> 
 def stage_map(everyone: pd.DataFrame, titles: Sequence[str]) -> alt.Chart:
     """Draw a dot for each row's `x` and `y`, coloured by diagnosis."""
     return _cloud(everyone, _position(everyone, titles), 0.6).properties(width=WIDTH, height=320)
+
+
+def stage_density(everyone: pd.DataFrame, titles: Sequence[str]) -> alt.Chart:
+    """Draw the map's `density`, for sharing, with its axes named."""
+    chart = density(everyone)
+    x, y = chart.encoding.x, chart.encoding.y
+    return chart.encode(x=x.title(titles[0]), y=y.title(titles[1]))
 
 
 def stage_explorer(
