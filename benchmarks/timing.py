@@ -21,5 +21,5 @@ def part(name: str) -> Iterator[dict]:
     seconds, peak = perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     peak_mb = peak >> (20 if sys.platform == "darwin" else 10)
     ROWS.append(
-        {"name": name, "seconds": round(seconds, 1), "peak_mb": peak_mb, "quality": quality}
+        {"name": name, "seconds": round(seconds, 2), "peak_mb": peak_mb, "quality": quality}
     )
