@@ -24,6 +24,7 @@ from morpho_utils.methods.normative import MIN_PEOPLE, SiteOffsets
 from morpho_utils.methods.progression import ProgressionModel
 from morpho_utils.methods.records import RecordsTransformer
 from morpho_utils.methods.screening import ScaledFeatures
+from morpho_utils.methods.staged_risk import InformedHazardModel
 from morpho_utils.methods.survival import Z
 from morpho_utils.methods.umap_map import PCAMap
 from morpho_utils.saved_map import doubt, files
@@ -327,8 +328,8 @@ class SavedMap:
         visits = self._visits(cohort)
         self._refuse_strangers(cohort, visits)
         blank, rows, errors, who, ruined = self._survey(visits)
-        informed = (
-            ["last_MMSE"] if "last_MMSE" in visits and hasattr(self.risk, "informed_") else []
+        informed = visits.filter(
+            ["last_MMSE"] if isinstance(self.risk, InformedHazardModel) else []
         )
         covariates = visits.reindex(columns=self.about["covariates"]).reset_index(drop=True)
         read, unknown = [*self.features, *covariates], covariates.isna().to_numpy(bool)
