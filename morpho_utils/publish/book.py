@@ -89,8 +89,7 @@ def _run(page: Page, runs: Path, progress: Progress) -> None:
 
 def _run_lesson(name: str, runs: Path, progress: Progress) -> str:
     """Bring a lesson up to date, and give the fingerprint of what it was run from."""
-    fingerprint = lessons.solved(name, runs).metadata["fingerprint"]
-    progress(f"{name:<26}ready")
+    fingerprint = lessons.solved(name, runs, progress).metadata["fingerprint"]
     return str(fingerprint)
 
 

@@ -8,6 +8,7 @@
 import base64
 import hashlib
 import re
+from collections.abc import Callable
 from copy import deepcopy
 from pathlib import Path
 
@@ -44,7 +45,7 @@ def run(notebook: NotebookNode) -> NotebookNode:
     return execute(notebook, {}, {"OMP_NUM_THREADS": "1"}, lambda line: None)
 
 
-def solved(name: str, runs: Path) -> NotebookNode:
+def solved(name: str, runs: Path, progress: Callable[[str], object] = len) -> NotebookNode:
     """Give a lesson with its outputs, running it only if `runs` holds none from the same code."""
     sources = (FOLDER / f"{name}.py").read_bytes(), MANIFEST.read_bytes(), cache.code_digest()
     fingerprint = hashlib.sha256(repr((sources, cache.versions())).encode()).hexdigest()
@@ -62,6 +63,7 @@ def solved(name: str, runs: Path) -> NotebookNode:
     unfinished = path.with_suffix(".part")
     unfinished.write_text(nbformat.v4.writes(notebook), encoding="utf-8")
     unfinished.replace(path)
+    progress(f"{name:<26}ready")
     return notebook
 
 
