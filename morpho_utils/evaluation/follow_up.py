@@ -10,7 +10,6 @@ from morpho_utils.data.brain_features import hippocampal_volume
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.data.diagnoses import SAME_VISIT_YEARS, diagnosis_at, has_reached
 from morpho_utils.data.selection import Flow, usable
-from morpho_utils.evaluation.metrics import auc_standard_error
 from morpho_utils.evaluation.onset import Onsets
 from morpho_utils.methods.staged_risk import impaired
 from morpho_utils.methods.survival import Z
@@ -201,11 +200,6 @@ def count_people(outcomes: pd.DataFrame) -> tuple[int, int]:
 def can_forecast(outcomes: pd.DataFrame) -> bool:
     """Say whether there are enough cases and controls for a few of each in every fold."""
     return min(count_people(outcomes)) >= MIN_EVENTS
-
-
-def expected_margin(cases: int, controls: int, auc: float = 0.8) -> float:
-    """Foresee the half-width of an AUC's 95% interval (Hanley and McNeil 1982)."""
-    return float(Z * auc_standard_error(auc, cases, controls))
 
 
 def kaplan_meier(

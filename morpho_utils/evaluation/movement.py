@@ -39,12 +39,6 @@ def standing_still(
     return still
 
 
-def within_person_share(scans: pd.DataFrame) -> float:
-    """Give the share of a map's variance that lies between one person's own scans."""
-    xy = scans[["x", "y"]]
-    return float((xy - xy.groupby(scans["subject"]).transform("mean")).var().sum() / xy.var().sum())
-
-
 def line_fits(scans: pd.DataFrame, column: str = "x") -> pd.DataFrame:
     """Fit each person's straight line over time.
 
