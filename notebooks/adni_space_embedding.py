@@ -31,7 +31,7 @@ end_stage = "auto"  # This diagnosis or worse counts as conversion: auto, or a s
 min_age = "auto"  # Visits at a younger age are left out (auto | 0 to 120).
 n_neighbors = 16  # How many neighbours define a visit's surroundings (2 to 200).
 optimizer = "fast"  # UMAP's current layout, or the slower one that the paper used (fast | paper).
-sweep_step = 1  # The sweep of n_neighbors goes from 2 to 100 in steps of this (1 to 49).
+sweep_step = "auto"  # The step of the sweep of n_neighbors; auto tries seven (auto | 1 to 49).
 n_clusters = 4  # Clusters in the figures and the saved map; validation tries 3 to 6 (2 to 12).
 n_repeats = 10  # Repeats of ten-fold cross-validation (1 to 100).
 n_seeds = 8  # How often the whole experiment is repeated with a new split and seed (2 to 100).
@@ -167,7 +167,7 @@ for number, axis in enumerate("xy"):
 # people then look calm and short. The remedy is to fit on one visit each, so we try that too.
 
 # %%
-stops, sweep = paths.sweep(fitted, space["age"], step=sweep_step, n_epochs=100)
+stops, sweep = paths.sweep(fitted, space["age"], step=sweep_step)
 _, single = own_map.fit(people, steps, one_scan_each=True)
 views = {
     "Fitted on every visit": space,
@@ -402,7 +402,8 @@ run.did(
 
 # %% [markdown]
 # That interval covers the luck of who was in the cohort. The paper's comparison also rests on the
-# luck of one split and one seed, so we rerun its protocol and change nothing else.
+# luck of one split and one seed, so we rerun its protocol with others. A healthy reference's map
+# owes nothing to the split, and stays as it is.
 
 # %%
 reruns = own_map.rerun(people, norm_group, umap, range(random_state, random_state + n_seeds))

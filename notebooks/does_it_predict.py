@@ -467,7 +467,7 @@ run.figure(
 # there is one. It is for research, not for care.
 
 # %%
-run.save_map(forecast.freeze(question, fitted, placed))
+run.save_map(forecast.freeze(run.notebook, question, fitted, placed))
 run.finish()
 
 # %% [markdown]

@@ -31,7 +31,7 @@ end_stage = "auto"  # This diagnosis or worse counts as conversion: auto, or a s
 min_age = "auto"  # Scans at a younger age are left out (auto | 0 to 120).
 n_neighbors = 20  # How many neighbours define a scan's surroundings (2 to 200).
 optimizer = "fast"  # UMAP's current layout, or the slower one that the paper used (fast | paper).
-sweep_step = 1  # The sweep of n_neighbors goes from 2 to 100 in steps of this (1 to 49).
+sweep_step = "auto"  # The step of the sweep of n_neighbors; auto tries seven (auto | 1 to 49).
 n_clusters = 4  # Clusters in the figures and the saved map; validation tries 3 to 6 (2 to 12).
 n_repeats = 10  # Repeats of ten-fold cross-validation (1 to 100).
 baseline = "auto"  # The columns to beat, separated by commas; auto is age, sex and any covariates.
@@ -181,14 +181,12 @@ for number, axis in enumerate("xy"):
 # %% [markdown] report="Does the choice of map matter?"
 # ## Does the choice of map matter?
 #
-# The paper chose `n_neighbors` by trying every value from 2 to 100. One neighbour search serves
-# them all, and a short run of the optimiser is enough to see each layout. We also ask whether UMAP
-# is needed, by setting it beside principal component analysis (PCA), which simply takes the
-# directions of most variance.
+# The paper chose `n_neighbors` by trying every value from 2 to 100, as `sweep_step = 1` does.
+# Seven values across that range tell the same story. We also ask whether UMAP is needed, by setting
+# it beside principal component analysis (PCA), which simply takes the directions of most variance.
 
 # %%
-n_epochs = 50 if len(healthy) > 3000 else 200
-stops, sweep = paths.sweep(fitted, healthy["age"], step=sweep_step, n_epochs=n_epochs)
+stops, sweep = paths.sweep(fitted, healthy["age"], step=sweep_step)
 plateau = sweep.query("axis == 'Axis 0' and n_neighbors >= 5")["r"]
 run.result("r_age_range_over_sweep", Estimate.point(np.ptp(plateau), len(healthy)))
 run.table(sweep, "sweep", share=True)

@@ -7,19 +7,18 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 MIN_ROWS = 5  # the chi-squared approximation needs about this many in each cluster
-KRUSKAL = ["category", "variable", "n_clusters", "rows", "H", "p", "epsilon_squared"]
 
 
-def _mean_ranks(values: ArrayLike, clusters: ArrayLike) -> tuple[np.ndarray, ...]:
-    """Give the testable clusters' names, sizes and mean ranks, in SDs from the overall mean."""
-    values, clusters = np.asarray(values, dtype=float), np.asarray(clusters)
-    known = ~np.isnan(values) & (clusters >= 0)
-    known[known] = np.bincount(clusters[known])[clusters[known]] >= MIN_ROWS
-    names, member, sizes = np.unique(clusters[known], return_inverse=True, return_counts=True)
-    if len(names) < 2 or np.ptp(values[known]) == 0:
-        return names[:0], sizes[:0], np.empty(0)
-    ranks = stats.zscore(stats.rankdata(values[known]), ddof=1)  # this SD corrects for ties
-    return names, sizes, np.bincount(member, ranks) / sizes
+def _mean_ranks(variables: pd.DataFrame, clusters: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Give each cluster's size and mean rank, in SDs from the overall mean, for each variable.
+
+    A cluster that is too small to be tested on a variable has a size of zero there.
+    """
+    values, cluster = pd.DataFrame(variables.to_numpy(float)[clusters >= 0]), clusters[clusters >= 0]
+    sizes = values.groupby(cluster).count()
+    ranks = values.where(sizes.loc[cluster].to_numpy() >= MIN_ROWS).rank()
+    by_cluster = ((ranks - ranks.mean()) / ranks.std()).groupby(cluster)  # this SD allows for ties
+    return by_cluster.count(), by_cluster.mean()
 
 
 def kruskal_table(
@@ -40,22 +39,23 @@ def kruskal_table(
     clusters = np.asarray(clusters)
     categories = np.full(len(clusters), "all") if within is None else np.asarray(within)
     tests = []
-    for category in np.unique(categories):
+    for category in ["all"] if within is None else np.unique(categories):
         inside = categories == category
-        for name, values in variables[inside].items():
-            _, sizes, means = _mean_ranks(values, clusters[inside])
-            if len(sizes):
-                h, n = sizes @ means**2, sizes.sum()
-                p = stats.chi2.sf(h, len(sizes) - 1)
-                tests.append((category, name, len(sizes), n, h, p, h / (n - 1)))
-    table = pd.DataFrame(tests, columns=KRUSKAL)
+        sizes, means = _mean_ranks(variables[inside], clusters[inside])
+        found = {"n_clusters": (sizes > 0).sum(), "rows": sizes.sum(), "H": (sizes * means**2).sum()}
+        tests.append(pd.DataFrame({"category": category, "variable": variables.columns, **found}))
+    table = pd.concat(tests).query("n_clusters > 1")
+    table["p"] = stats.chi2.sf(table["H"], table["n_clusters"] - 1)
+    table["epsilon_squared"] = table["H"] / (table["rows"] - 1)
     table["p_bonferroni"] = (table["p"] * len(table)).clip(upper=1)
     return table.sort_values("epsilon_squared", ascending=False, ignore_index=True)
 
 
 def dunn_table(values: ArrayLike, clusters: ArrayLike) -> pd.DataFrame:
     """Compare every pair of clusters by Dunn's test: `first`, `second`, `z`, `p` and `p_holm`."""
-    names, sizes, means = _mean_ranks(values, clusters)
+    counts, ranks = _mean_ranks(pd.DataFrame(np.asarray(values, float)), np.asarray(clusters))
+    names = counts.index[counts[0] > 0].to_numpy()
+    sizes, means = counts[0][names].to_numpy(), ranks[0][names].to_numpy()
     a, b = np.triu_indices(len(names), 1)
     z = (means[a] - means[b]) / np.sqrt(1 / sizes[a] + 1 / sizes[b])
     p = 2 * stats.norm.sf(np.abs(z))

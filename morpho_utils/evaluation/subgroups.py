@@ -34,6 +34,7 @@ class Subgroups:
         How much lower BIC is than with everyone in one group.
     stability : float
         The least stable subgroup's mean Jaccard overlap with its match, over resamples of people.
+        It is not measured where the evidence already falls short.
     """
 
     labels: pd.Series
@@ -168,9 +169,10 @@ def find_subgroups(index: pd.DataFrame, *, max_groups: int = 4, random_state: in
     labels = best.predict(points)
     by_size = np.argsort(np.argsort(-np.bincount(labels), kind="stable")) + 1
     named = pd.Series(by_size[labels], index.index, name="subgroup")
+    evidence = float(single.bic(points) - best.bic(points))
     return Subgroups(
         labels=named,
         profile=adjusted.groupby(named).mean().T,
-        evidence=float(single.bic(points) - best.bic(points)),
-        stability=_stability(points, best, random_state),
+        evidence=evidence,
+        stability=_stability(points, best, random_state) if evidence > MIN_EVIDENCE else np.nan,
     )

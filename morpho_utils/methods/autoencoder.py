@@ -12,6 +12,7 @@ from morpho_utils.methods.umap_map import Embedding
 
 LEAK = 0.1
 BATCH = 128
+STEPS, WIDE = 3000, 200
 CURVE_POINTS = 25
 
 Layers = list[tuple[np.ndarray, np.ndarray]]
@@ -48,6 +49,10 @@ def gradient(layers: Layers, noisy: np.ndarray, clean: np.ndarray, sparsity: flo
     return np.concatenate(parts[::-1])
 
 
+def _error(layers: Layers, X: np.ndarray) -> float:
+    return float(np.mean((forward(layers, X)[-1] - X) ** 2))
+
+
 class Autoencoder(Embedding):
     """Squeeze rows through a few numbers, from which a network learns to rebuild them.
 
@@ -65,8 +70,9 @@ class Autoencoder(Embedding):
         The weight of the L1 penalty on the code.
     learning_rate : float, default 0.005
         Adam's first step size, which falls linearly to zero.
-    n_steps : int, default 3000
-        Batches of 128 rows. The time does not grow with the number of rows.
+    n_steps : int, optional
+        Batches of 128 rows. By default 3,000, and fewer in proportion beyond 200 columns, down to
+        150. The time grows little with the size of the table.
 
     Attributes
     ----------
@@ -88,7 +94,7 @@ class Autoencoder(Embedding):
         noise: float = 0.2,
         sparsity: float = 0.001,
         learning_rate: float = 0.005,
-        n_steps: int = 3000,
+        n_steps: int | None = None,
         random_state: int = 0,
     ) -> None:
         self.n_components = n_components
@@ -111,34 +117,34 @@ class Autoencoder(Embedding):
             weights[:] = rng.normal(0, len(weights) ** -0.5, weights.shape)
         # Drawing rows from a pool of noise is several times quicker than drawing new noise.
         pool = rng.normal(0, self.noise, (32 * BATCH, width)).astype(np.float32)
-        watched, curve = rows[:: max(1, len(rows) // 2000)], []
+        unseen = np.full((1, width), np.nan) if validation is None else validation
+        watched, curve = (rows[:: max(1, len(rows) // 2000)], np.asarray(unseen, np.float32)), []
+        n_steps = self.n_steps or max(STEPS * WIDE // max(width, WIDE), STEPS // 20)
         mean, square = np.zeros_like(self.weights_), np.zeros_like(self.weights_)
-        for step in range(1, self.n_steps + 1):
+        for step in range(1, n_steps + 1):
             clean = rows[rng.integers(len(rows), size=BATCH)]
             noisy = clean + pool[rng.integers(len(pool), size=BATCH)]
             slope = gradient(layers, noisy, clean, self.sparsity)
             mean += 0.1 * (slope - mean)
             square += 0.001 * (slope * slope - square)
-            rate = self.learning_rate * (1 - (step - 1) / self.n_steps)
+            rate = self.learning_rate * (1 - (step - 1) / n_steps)
             rate *= (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
             self.weights_ -= rate * mean / (np.sqrt(square) + 1e-8)
-            if (self.n_steps - step) % max(1, self.n_steps // CURVE_POINTS) == 0:
-                held_out = np.nan if validation is None else -self.score(validation)
-                curve.append((step, -self.score(watched), held_out))
+            if (n_steps - step) % max(1, n_steps // CURVE_POINTS) == 0:
+                curve.append((step, *(_error(layers, some) for some in watched)))
         self.loss_curve_ = np.array(curve)
         self.embedding_ = self.transform(X)
         return self
 
-    def _outputs(self, X: ArrayLike) -> list[np.ndarray]:
+    def _network(self, X: ArrayLike) -> tuple[Layers, np.ndarray]:
         check_is_fitted(self)
         rows = validate_data(self, X, dtype=float, reset=False)
-        return forward(split_layers(self.weights_.astype(float), self.widths_), rows)
+        return split_layers(self.weights_.astype(float), self.widths_), rows
 
     def transform(self, X: ArrayLike, *, groups: ArrayLike | None = None) -> np.ndarray:
         """Encode rows as (n_rows, n_components)."""
-        return self._outputs(X)[len(self.widths_) // 2]
+        return forward(*self._network(X))[len(self.widths_) // 2]
 
     def score(self, X: ArrayLike, y: None = None) -> float:
         """Give minus the mean squared error of the reconstruction: higher is better."""
-        outputs = self._outputs(X)
-        return -float(np.mean((outputs[-1] - outputs[0]) ** 2))
+        return -_error(*self._network(X))

@@ -28,7 +28,9 @@ def as_terms(visits: pd.DataFrame, names: Sequence[str], levels: Levels) -> pd.D
 
     A blank, an absent column and an unfamiliar category are all missing.
     """
-    given, terms = visits.reindex(columns=list(names)), {}
+    given, terms = visits.reindex(columns=list(dict.fromkeys(names))), {}
+    if levels.keys().isdisjoint(names):
+        return given.astype(float)
     for name in names:
         if name in levels:
             text = given[name].astype(str)

@@ -37,8 +37,6 @@ def _terms(visits: pd.DataFrame, covariates: Sequence[str], levels: Levels) -> p
 
 def _least_squares(values: np.ndarray, design: np.ndarray) -> np.ndarray:
     """Regress every column of `values` on the design, each on the rows where it is known."""
-    from statsmodels.regression.linear_model import OLS
-
     coef = np.zeros((design.shape[1], values.shape[1]))
     known = np.isfinite(values)
     patterns: dict[bytes, list[int]] = {}
@@ -47,8 +45,7 @@ def _least_squares(values: np.ndarray, design: np.ndarray) -> np.ndarray:
     for columns in patterns.values():  # columns with the same gaps share one fit
         rows = known[:, columns[0]]
         if rows.any():
-            fitted = OLS(values[np.ix_(rows, columns)], design[rows]).fit()
-            coef[:, columns] = fitted.params.reshape(design.shape[1], -1)
+            coef[:, columns] = np.linalg.lstsq(design[rows], values[np.ix_(rows, columns)])[0]
     return coef
 
 

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.decomposition import PCA
 
 from morpho_utils.data.diagnoses import SAME_VISIT_YEARS, diagnosis_at, stages_of
 from morpho_utils.errors import MorphoError, suggest
@@ -182,9 +183,9 @@ class RecordsTransformer(TransformerMixin, BaseEstimator):
         }
         gaps = filled.isna().to_numpy(float)
         self.gap_means_ = gaps.mean(axis=0)
-        _, strength, axes = np.linalg.svd(np.cov(gaps.T), hermitian=True)
-        needed = np.cumsum(strength) - strength < self.missingness_variance * strength.sum()
-        self.gap_axes_ = axes[needed]
+        self.gap_axes_ = np.empty((0, gaps.shape[1]))
+        if gaps.any():
+            self.gap_axes_ = PCA(self.missingness_variance).fit(gaps).components_
         return self
 
     def transform(self, X: pd.DataFrame) -> np.ndarray:

@@ -10,7 +10,7 @@ from morpho_utils.methods.neighbors import Neighbors, find_neighbors, query_neig
 from morpho_utils.methods.umap_map import Embedding, principal_axes
 
 PLACEMENT_NEIGHBORS = 10
-GRID_FROM_ROWS = 2000  # below this a tree is quicker than a grid
+GRID_FROM_ROWS = 1000  # below this a tree is quicker than a grid
 
 
 class TSNEMap(Embedding):

@@ -38,7 +38,10 @@ def principal_axes(points: np.ndarray, n_components: int, rising: ArrayLike | No
     The first axis points the way that `rising` grows, where that is given. The other signs, which
     are arbitrary, are fixed so that each axis has its longer tail on the positive side.
     """
-    axes = np.linalg.eigh(points.T @ points)[1][:, ::-1][:, :n_components]
+    if n_components <= len(points) < points.shape[1]:  # a wide table has a huge covariance
+        axes = np.linalg.svd(points, full_matrices=False)[2][:n_components].T
+    else:
+        axes = np.linalg.eigh(points.T @ points)[1][:, ::-1][:, :n_components]
     rotated = points @ axes
     signs = (rotated**3).sum(axis=0)
     if rising is not None:

@@ -360,17 +360,18 @@ def risk_surface(model: HazardModel, at_risk: pd.DataFrame) -> pd.DataFrame:
 
 
 @cached
-def freeze(question: Question, fitted: VisitMap, placed: pd.DataFrame) -> SavedMap:
-    """Bundle the map with a model that also reads the current diagnosis, where there is one."""
+def freeze(notebook: str, question: Question, fitted: VisitMap, placed: pd.DataFrame) -> SavedMap:
+    """Bundle the map with a model that also reads the current diagnosis, if follow-up allows."""
     model = StagedHazardModel(**question.hazard_model().get_params())
+    colour = "diagnosis" if placed["diagnosis"].nunique() > 1 else "age"
     return SavedMap.freeze(
-        "does_it_predict",
+        notebook,
         [question.cohort],
         ages=question.visits["age"],
         **fitted.parts(),
-        template=placed.loc[placed["diagnosis"].notna(), ["x", "y", "diagnosis"]],
-        risk=model.fit(placed, question.landmarks),
-        meaning=question.meaning,
+        template=placed[["x", "y", colour]].dropna(),
+        risk=model.fit(placed, question.landmarks) if question.answerable else None,
+        meaning=question.meaning if question.answerable else "",
     )
 
 

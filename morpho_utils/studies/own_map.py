@@ -117,11 +117,11 @@ def rival(people: Participants, reference: Cohort | None, umap: UMAPMap) -> pd.D
 def rerun(
     people: Participants, reference: Cohort | None, umap: UMAPMap, seeds: Iterable[int]
 ) -> pd.DataFrame:
-    """Repeat the published protocol for both maps, with a new split and seed each time."""
+    """Repeat the published protocol for both maps, with a new split and a new own map each time."""
     found = []
     for seed in seeds:
         dealt, seeded = people.dealt_again(seed), clone(umap).set_params(random_state=seed)
-        maps = {"Own map": _placed(dealt, seeded), "Rival": rival(dealt, reference, seeded)}
+        maps = {"Own map": _placed(dealt, seeded), "Rival": rival(dealt, reference, umap)}
         for name, scans in maps.items():
             auc = paths.choose_and_test(
                 scans, people.lengths, n_repeats=2, random_state=seed

@@ -184,13 +184,15 @@ def positions(fitted: VisitMap, scans: pd.DataFrame, known_as: np.ndarray) -> pd
 
 
 @cached
-def sweep(
-    fitted: VisitMap, age: pd.Series, *, step: int, n_epochs: int
-) -> tuple[dict, pd.DataFrame]:
-    """Redraw a map with 2 to 100 neighbours. Gives a slider's stops, and each r with age."""
+def sweep(fitted: VisitMap, age: pd.Series, *, step: int | str) -> tuple[dict, pd.DataFrame]:
+    """Redraw a map with 2 to 100 neighbours. Gives a slider's stops, and each r with age.
+
+    With a `step` of "auto", only those stops are drawn. A large map takes shape in fewer passes.
+    """
     compile_umap()
-    quick = clone(fitted.embedding).set_params(n_epochs=n_epochs)
-    layouts = sweep_neighbors(quick, fitted.rows_, age, sorted({*range(2, 101, step), *SLIDER}))
+    quick = clone(fitted.embedding).set_params(n_epochs=50 if len(age) > 3000 else 200)
+    between = [] if step == "auto" else range(2, 101, int(step))
+    layouts = sweep_neighbors(quick, fitted.rows_, age, sorted({*between, *SLIDER}))
     return {k: layouts[k] for k in SLIDER if k in layouts}, fidelity.age_correlations(layouts, age)
 
 

@@ -40,7 +40,6 @@ OWN_NORMS = "the map's healthy people"
 OTHER_ATLAS = "The map uses another atlas, so scanners not adapted to it count as unknown."
 
 
-@cached
 def default_map(
     cohort: Cohort,
     embedding: Embedding,
@@ -53,17 +52,7 @@ def default_map(
     steps = VisitMap(paths.norms_for(cohort, question.features), embedding)
     fitted = forecast.fit_map(steps, question.visits, random_state=random_state)
     placed = forecast.place(fitted, question.visits)
-    model = StagedHazardModel(**question.hazard_model().get_params())
-    colour = "diagnosis" if placed["diagnosis"].nunique() > 1 else "age"
-    return SavedMap.freeze(
-        "person_report",
-        [cohort],
-        ages=question.visits["age"],
-        **fitted.parts(),
-        template=first_visits(placed)[["x", "y", colour]],
-        risk=model.fit(placed, question.landmarks) if question.answerable else None,
-        meaning=question.meaning if question.answerable else "",
-    )
+    return forecast.freeze("person_report", question, fitted, placed)
 
 
 def open_map(
@@ -182,9 +171,14 @@ def read(saved: SavedMap, cohort: Cohort, positions: pd.DataFrame) -> Readings:
 
 
 def check(cohort: Cohort) -> str:
-    """Take every step that can refuse a cohort, with the default map's features and scale."""
+    """Take every step that can refuse a cohort, with the default map's features and scale.
+
+    Those are learnt from first visits, so a map of first visits stands in, and is far quicker.
+    """
+    home = load_cohort("simulated")
+    question = forecast.ask(home.take(~home.table["subject"].duplicated()), gappy=True)
+    saved = progression.freeze(progression.model_for(question), question)
     try:
-        saved = open_map("simulated")[0]
         people = saved.z_for_age(across_atlases(saved, cohort))
     except MorphoError as lack:
         raise MorphoError(f"Not on the default map; give your own with `-p map`. {lack}") from None

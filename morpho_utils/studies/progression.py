@@ -29,6 +29,7 @@ from morpho_utils.studies.forecast import Question
 Model = ProgressionModel | AgeingAndDisease
 PLAIN, INFORMED = "Stage, pace and age", "With diagnosis and MMSE"
 KEYS = {PLAIN: "progression", INFORMED: "progression_informed"}
+MAX_FEATURES = 500  # the time grows with the cube of their number
 KNOWN = ["subject", "years", "age", "diagnosis", "last_MMSE"]
 
 
@@ -60,6 +61,12 @@ def model_for(question: Question, n_directions: int | str = "auto") -> Model:
     fold = question.fold
     if not all(is_followed(visits[fold != number]) for number in fold.unique()):
         return AgeingAndDisease(question.features, covariates=covariates)
+    if len(question.features) > MAX_FEATURES:
+        raise MorphoError(
+            f"A model of change takes up to {MAX_FEATURES} measurements, and there are "
+            f"{len(question.features):,}. Name those to follow in `features`, before you have seen "
+            "how they score."
+        )
     count = None if n_directions == "auto" else min(int(n_directions), len(question.features))
     return ProgressionModel(question.features, covariates=covariates, n_directions=count)
 
