@@ -115,7 +115,7 @@ for kind, brain in charts.effect_brains(marked).items():
         brain,
         "Effect sizes for cortical {kind}. A finding passes the control of false discoveries. "
         "Regions that are left out are grey. The left hemisphere is on top.",
-        alt="Brains coloured blue where {cases} have less {kind}, and red where they have more.",
+        alt="Brains coloured brown where {cases} have less {kind}, and green where more.",
         share=True,
         kind=kind,
     )

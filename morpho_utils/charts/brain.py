@@ -11,10 +11,7 @@ import pandas as pd
 
 from morpho_utils.charts.basic import bars
 from morpho_utils.charts.labels import region_name
-
-DIVERGING = ["#2166ac", "#92c5de", "#f7f7f7", "#f4a582", "#b2182b"]
-# A sign is neither health nor disease, so it takes neither blue nor red.
-SIGNED = ["#8c510a", "#dfc27d", "#f7f7f7", "#80cdc1", "#01665e"]
+from morpho_utils.charts.theme import SIGNED, signed_colours
 
 
 @cache
@@ -30,19 +27,12 @@ def by_region(values: pd.Series) -> pd.Series:
     return values[values.index.isin([shape["id"] for shape in outlines() if shape["id"]])]
 
 
-def _shade(value: float, limit: float) -> str:
-    """Give a value's colour on the ramp from -limit to +limit."""
-    stops = np.linspace(-limit, limit, len(SIGNED))
-    ramp = np.array([list(bytes.fromhex(shade[1:])) for shade in SIGNED]).T
-    return "#" + bytes(round(np.interp(value, stops, part)) for part in ramp).hex()
-
-
 def _scale(values: list[float], limit: float) -> alt.Scale:
     """Cut out the part of the ramp that the values span."""
     low, high = min(values), max(values)
     stops = np.linspace(-limit, limit, len(SIGNED)).tolist()
     domain = [low, *(stop for stop in stops if low < stop < high), high]
-    return alt.Scale(domain=domain, range=[_shade(at, limit) for at in domain], interpolate="rgb")
+    return alt.Scale(domain=domain, range=signed_colours(domain, limit).tolist(), interpolate="rgb")
 
 
 def brain(values: pd.Series, *, title: str, limit: float = 1.0) -> alt.LayerChart:
@@ -54,7 +44,7 @@ def brain(values: pd.Series, *, title: str, limit: float = 1.0) -> alt.LayerChar
     edges = [shape for shape in outlines() if not shape["id"]]
     known = [s | {"value": regions[s["id"]]} for s in outlines() if s["id"] in regions]
     known = [s | {"name": region_name(f"{s['id']}_area", measure=False)} for s in known]
-    known = [s | {"edge": _shade(s["value"], limit)} for s in known]
+    known = [s | {"edge": signed_colours(s["value"], limit).item()} for s in known]
     scale = _scale(list(regions.values()), limit)
     return (
         alt.layer(

@@ -4,7 +4,7 @@ import altair as alt
 import pandas as pd
 
 from morpho_utils.charts.basic import drawn
-from morpho_utils.charts.theme import GREY, INK, PALETTE, WIDTH, colour, separate
+from morpho_utils.charts.theme import GREY, INK, WIDTH, colour, separate
 
 MOST_DOTS = 1500
 
@@ -32,7 +32,7 @@ def centile_curves(
         dots = dots.sample(min(len(dots), MOST_DOTS), random_state=0)
         shades = colour(dots, "group", "")
         if dots["group"].nunique() == 1:
-            shades = alt.value(PALETTE[0])
+            shades = shades.legend(None)
         marks = alt.Chart(dots).mark_circle(size=16 if len(dots) > 600 else 28, opacity=0.55)
         layers.insert(0, marks.encode(x, y, color=shades))
     chart = alt.layer(*layers).properties(width=WIDTH, height=300)
@@ -59,7 +59,7 @@ def checks(
     x = alt.X("low:Q", title=title).scale(zero=percent, padding=0 if percent else 10)
     guide = alt.Chart(alt.InlineData(values=[{"low": band[0], "high": band[1], "at": expected}]))
     layers = [
-        base.mark_rule(color=PALETTE[0], strokeWidth=2).encode(
+        base.mark_rule(strokeWidth=2).encode(
             x.axis(format=number, tickCount=5, tickMinStep=0.01 if percent else 0.1), x2="high"
         ),
         guide.mark_rect(color=GREY, opacity=0.15).encode(x="low:Q", x2="high"),

@@ -47,7 +47,7 @@ def risk_surface(grid: pd.DataFrame, backdrop: pd.DataFrame | None = None) -> al
         bind=alt.binding_radio(options=ages, name="Age "),
     )
     top = float(min(np.ceil(10 * grid["risk"].max()) / 10, 1))
-    shades = alt.Scale(domain=[0, top / 2, top], range=RISK["range"], interpolate="lab")
+    shades = alt.Scale(domain=[0, top / 2, top], range=RISK, interpolate="lab")
     frame = axes(grid)
     for name, half in (("x", dx), ("y", dy)):
         frame[name]["scale"]["domain"] = [grid[name].min() - half, grid[name].max() + half]

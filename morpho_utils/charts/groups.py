@@ -6,7 +6,7 @@ import pandas as pd
 
 from morpho_utils.charts.basic import drawn, intervals
 from morpho_utils.charts.brain import brain, by_region
-from morpho_utils.charts.theme import GREY, PALETTE, WIDTH, colour
+from morpho_utils.charts.theme import WIDTH, colour
 
 MOST_PEOPLE = 150
 
@@ -41,14 +41,9 @@ def effect_sizes(table: pd.DataFrame) -> alt.LayerChart:
     rows = table.assign(found=labels)
     low, high = min(rows["low"].min(), 0), max(rows["high"].max(), 0)
     domain = round(low - 0.1, 1), round(high + 0.1 + (high - low) / 6, 1)  # room for the numbers
-    chart = intervals(
+    return intervals(
         rows, label="feature", title="Effect size (SDs)", reference=0, by="found", domain=domain
     )
-    shades = alt.Scale(domain=["A finding", "Could be chance"], range=[PALETTE[0], GREY])
-    for layer in chart.layer:
-        if layer.encoding.color is not alt.Undefined:
-            layer.encoding.color = alt.Color("found:N", scale=shades, title=None)
-    return chart
 
 
 def colour_limit(values: pd.Series) -> float:

@@ -9,7 +9,7 @@ import pandas as pd
 from morpho_utils.charts.basic import drawn
 from morpho_utils.charts.labels import is_numbered, numbering
 from morpho_utils.charts.maps import axes, extent, scatter
-from morpho_utils.charts.theme import FIXED, GREY, HEIGHT, INK, WIDTH, colour, separate
+from morpho_utils.charts.theme import GREY, HEIGHT, INK, RED, WIDTH, colour, separate
 
 
 def heading(
@@ -124,7 +124,7 @@ def atlas(
             base.mark_rule(color=GREY, strokeWidth=2).encode(
                 x=share.scale(domain=[0, 1]), x2="high"
             ),
-            base.mark_circle(color=FIXED["Converter"], opacity=1).encode(
+            base.mark_circle(color=RED, opacity=1).encode(
                 x="risk:Q", size=alt.Size("people:Q", scale=alt.Scale(range=[20, 300]), legend=None)
             ),
             base.mark_text(align="left", dx=12)

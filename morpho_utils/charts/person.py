@@ -10,11 +10,10 @@ import pandas as pd
 
 from morpho_utils.charts.brain import outlines
 from morpho_utils.charts.maps import thinned
-from morpho_utils.charts.theme import GREY, stage_colours
+from morpho_utils.charts.theme import BLUE, GREY, RED, stage_colours
 
-Z_LIMIT = 3
-RAMP = ["#b2182b", "#f4a582", "#f7f7f7", "#92c5de", "#2166ac"]
-_THIRDS = ["#2166ac", "#9aa5b1", "#b2182b"]
+_RISK_THIRDS = [BLUE, "#9aa5b1", RED]
+_THIRDS = ["#440154", "#21918c", "#c9b400"]  # as on the viridis scale of the reports
 _GRID = 1000  # the backdrop's dots are whole numbers up to this
 
 
@@ -108,11 +107,13 @@ def _shades(values: pd.Series, stages: Sequence[str]) -> tuple[pd.Series, dict[s
         values = values.astype(object)
         known = stage_colours(list(stages))
         return values.where(values.isin(list(known)), "Other"), known | {"Other": GREY}
-    cuts = [1 / 3, 2 / 3] if values.name == "probability" else values.quantile([1 / 3, 2 / 3])
+    cuts, shades = values.quantile([1 / 3, 2 / 3]), _THIRDS
+    if values.name == "probability":
+        cuts, shades = [1 / 3, 2 / 3], _RISK_THIRDS
     low, high = (f"{cut:.2g}" for cut in cuts)
     names = [f"{values.name} under {low}", f"{low} to {high}", f"over {high}"]
     third = np.digitize(values, list(cuts))
-    return pd.Series(np.array(names)[third], values.index), dict(zip(names, _THIRDS, strict=True))
+    return pd.Series(np.array(names)[third], values.index), dict(zip(names, shades, strict=True))
 
 
 class Backdrop:
@@ -176,11 +177,3 @@ def brain_paths() -> list[tuple[str, str]]:
         )
         for shape in outlines()
     ]
-
-
-def z_colours(z: np.ndarray) -> np.ndarray:
-    """Colour z-scores from red (low) to blue. A missing one gets no colour, an empty string."""
-    stops = np.array([list(bytes.fromhex(colour[1:])) for colour in RAMP])
-    at = np.linspace(-Z_LIMIT, Z_LIMIT, len(stops))
-    red, green, blue = (np.interp(np.nan_to_num(z), at, part).astype(int) for part in stops.T)
-    return np.where(np.isnan(z), "", np.char.mod("#%06x", red << 16 | green << 8 | blue))

@@ -10,10 +10,9 @@ import pandas as pd
 from morpho_utils.charts.basic import drawn
 from morpho_utils.charts.labels import region_name
 from morpho_utils.charts.maps import density, extent, thinned
-from morpho_utils.charts.theme import GREY, INK, PALE, WIDTH, colour
+from morpho_utils.charts.theme import GREEN, GREY, INK, PALE, WIDTH, colour
 
 RADIUS = 2.4477  # in standard deviations: the ellipse that holds 95% of a normal distribution
-SHADE = "#009E73"
 
 
 def ellipses(placed: pd.DataFrame, n_points: int = 32) -> np.ndarray:
@@ -99,7 +98,7 @@ def stage_explorer(
         own(rings, "datum.visit == 1")
         .mark_line(color=GREY, strokeDash=[3, 3], strokeWidth=1)
         .encode(**ring),
-        own(rings, now).mark_line(color=SHADE, fill=SHADE, fillOpacity=0.15).encode(**ring),
+        own(rings, now).mark_line(color=GREEN, fill=GREEN, fillOpacity=0.15).encode(**ring),
         path.mark_line(color=INK, strokeWidth=1.5).encode(order="visit:Q"),
         path.mark_circle(color=INK, size=35, opacity=1).encode(tooltip="note:N"),
         own(steps, now)
@@ -123,9 +122,9 @@ def stage_explorer(
         # Every fan, unseen, holds the axes still as the slider moves.
         own(fans).mark_rule(opacity=0).encode(x=age, y=height("low"), y2="high:Q"),
         own(fans, now)
-        .mark_area(color=SHADE, opacity=0.18)
+        .mark_area(color=GREEN, opacity=0.18)
         .encode(x=age, y=height("low"), y2="high:Q"),
-        own(fans, now).mark_line(color=SHADE).encode(x=age, y=height("value")),
+        own(fans, now).mark_line(color=GREEN).encode(x=age, y=height("value")),
         own(steps, f"!({past})")
         .mark_point(color=GREY, fill=PALE, fillOpacity=0.2, size=45)
         .encode(**dots),

@@ -5,34 +5,40 @@ from itertools import cycle
 from typing import Any
 
 import altair as alt
+import numpy as np
 import pandas as pd
 
 WIDTH, HEIGHT = 580, 320
 SMALLEST = 5  # cells are merged until each holds this many people
 
 INK, SLATE, GREY, PALE = "#1f2933", "#52606d", "#7b8794", "#cbd2d9"
-# Colours from Okabe and Ito and from Paul Tol, told apart with any common colour blindness.
-PALETTE = ["#0072B2", "#E69F00", "#009E73", "#882255", "#56B4E9"]
-PALETTE += ["#D55E00", "#CC79A7", "#332288", "#999933", "#555555"]
-# Blue is for health and red for disease. Methods, signs and amounts take other colours.
+# In every figure, blue means health and red means disease. Nothing else may take either.
+BLUE, AMBER, RED = "#0072B2", "#E69F00", "#882255"
+GREEN, ORANGE, VIOLET = "#009E73", "#D55E00", "#5B2A9D"
+# For plain categories, such as clusters and methods. Any common colour blindness tells them apart.
+PALETTE = [GREEN, ORANGE, VIOLET, "#DDCC55", "#222222"]
+PALETTE += ["#B98AE8", "#6B4A12", "#8FDDB0", "#9B9B45", "#0B5D4B"]
 FIXED = {
-    "CN": "#0072B2",
-    "MCI": "#E69F00",
-    "Dementia": "#882255",
+    "CN": BLUE,
+    "MCI": AMBER,
+    "Dementia": RED,
     "Stable": "#44AA99",
-    "Converter": "#882255",
-    "Control": "#0072B2",
-    "Patient": "#882255",
-    "Sound": "#009E73",
-    "As published": "#D55E00",
-    "Partly repaired": "#332288",
+    "Converter": RED,
+    "Control": BLUE,
+    "Patient": RED,
+    "Sound": GREEN,
+    "As published": ORANGE,
+    "Partly repaired": VIOLET,
     "Baseline": GREY,
-    "holds": "#009E73",
-    "differs": "#D55E00",
+    "holds": GREEN,
+    "differs": ORANGE,
+    "A finding": GREEN,
+    "Could be chance": GREY,
     "Unknown": PALE,
 }
-_BETWEEN = [FIXED["MCI"], "#009E73", "#D55E00", "#CC79A7"]
-RISK = alt.Scale(domain=[0, 0.5, 1], range=["#2166ac", "#d9cfd4", "#b2182b"], interpolate="lab")
+RISK = [BLUE, "#d9cfd4", RED]
+SIGNED = ["#8c510a", "#dfc27d", "#f7f7f7", "#80cdc1", "#01665e"]  # less is brown, more is green
+_BETWEEN = [AMBER, GREEN, ORANGE, "#B98AE8"]
 
 _TEXT = {"labelColor": INK, "titleColor": INK, "labelFontSize": 12, "titleFontSize": 13}
 CONFIG: Any = {
@@ -65,18 +71,27 @@ def title_of(column: str) -> str:
 
 
 def stage_colours(stages: list[str]) -> dict[str, str]:
-    """Colour any ordered stages as CN, MCI and dementia are: the first blue, the last wine."""
+    """Colour any ordered stages as CN, MCI and dementia are: the first blue, the last red."""
     *between, last = (stage for stage in stages[1:] if stage != "Unknown")
-    shades = {stages[0]: FIXED["CN"]} | dict(zip(between, cycle(_BETWEEN), strict=False))
-    return shades | {last: FIXED["Dementia"], "Unknown": PALE}
+    shades = {stages[0]: BLUE} | dict(zip(between, cycle(_BETWEEN), strict=False))
+    return shades | {last: RED, "Unknown": PALE}
+
+
+def signed_colours(values: Any, limit: float) -> np.ndarray:
+    """Colour values from brown (-limit) to green (+limit). A missing one gets an empty string."""
+    ramp = np.array([list(bytes.fromhex(shade[1:])) for shade in SIGNED]).T
+    stops, known = np.linspace(-limit, limit, len(SIGNED)), np.nan_to_num(values)
+    red, green, blue = (np.interp(known, stops, part).round().astype(int) for part in ramp)
+    return np.where(np.isnan(values), "", np.char.mod("#%06x", red << 16 | green << 8 | blue))
 
 
 def colour(table: pd.DataFrame, column: str, title: str | None = None) -> alt.Color:
     """Colour by a column: fixed colours for diagnoses and outcomes, blue to red for risks."""
     title = title_of(column) if title is None else title
     if pd.api.types.is_float_dtype(table[column]):
-        risky = column in ("risk", "probability")
-        scale = RISK if risky else alt.Scale(scheme="viridis", zero=False)
+        scale = alt.Scale(scheme="viridis", zero=False)
+        if column in ("risk", "probability"):
+            scale = alt.Scale(domain=[0, 0.5, 1], range=RISK, interpolate="lab")
         return alt.Color(field=column, type="quantitative", scale=scale, title=title)
     seen = table[column].dropna().drop_duplicates()
     values = (seen.sort_values() if pd.api.types.is_integer_dtype(seen) else seen).tolist()

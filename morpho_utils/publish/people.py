@@ -14,10 +14,12 @@ from markupsafe import Markup
 from morpho_utils.charts import person as drawing
 from morpho_utils.charts.labels import region_name
 from morpho_utils.charts.stage import ellipses
+from morpho_utils.charts.theme import SIGNED, signed_colours
 from morpho_utils.data.brain_features import brain_features
 from morpho_utils.publish.pages import STATIC, markdown, templates
 
 MOST_NAMED = 6
+Z_LIMIT = 3  # the ends of the brain's colours
 FAR = 3  # a scan whose typical region is this many SDs from healthy is probably at fault
 
 
@@ -97,7 +99,7 @@ class PersonPages:
             "axes": axes,
             "scan": "visit" if saved and not brain_features(saved.features) else "scan",
             "dots": saved and self.backdrop.dots,
-            "ramp": drawing.RAMP,
+            "ramp": SIGNED,
             "sources": sources,
             "credits": Markup(markdown(credits, inline=True)),
             "private": "restricted" in {sources.kind, *kinds},
@@ -139,7 +141,7 @@ class PersonPages:
         rows = self.positions.groupby("subject", sort=False).indices
         visits, people, rings = _records(self.visits), _records(self.people), self._rings()
         values, names = self.z.to_numpy(float), list(self.z.columns)
-        colours, ages = drawing.z_colours(values), self.positions["age"].to_numpy(float)
+        colours, ages = signed_colours(values, Z_LIMIT), self.positions["age"].to_numpy(float)
         measures = ("volume", "thickness")  # thickness comes last, so it wins where both exist
         columns = {
             name.removesuffix(f"_{measure}"): column

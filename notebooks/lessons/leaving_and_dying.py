@@ -111,7 +111,7 @@ curves = (
         x=alt.X("years", title="Horizon (years)").axis(tickCount=8),
         y=alt.Y("value", title="Risk of dementia").axis(format="%"),
         color=alt.Color("variable", title=None)
-        .scale(domain=list(risks), range=["#D55E00", "#0072B2", "#E69F00"])
+        .scale(domain=list(risks), range=["#D55E00", "#009E73", "#5B2A9D"])
         .legend(columns=2),
     )
 )

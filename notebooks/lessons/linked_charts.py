@@ -54,7 +54,7 @@ table.head(3)
 
 # %%
 dots = alt.Chart(table, width=300, height=260).mark_circle().encode(x="x:Q", y="y:Q")
-show(dots, "One circle for each row.", alt_text="A cloud of blue points on two axes.")
+show(dots, "One circle for each row.", alt_text="A cloud of green points on two axes.")
 
 # %% [markdown]
 # ## A column's type decides how it is drawn

@@ -82,7 +82,7 @@ layers = (
 )
 show(
     layers.add_params(angle).properties(width=320, height=320, title=title),
-    "Seventy of the people (blue), and their places on a one-dimensional map (orange).",
+    "Seventy of the people (green), and their places on a one-dimensional map (orange).",
     alt_text="A tilted cloud of points, each joined to its projection on a line that "
     "can be turned.",
 )

@@ -244,7 +244,7 @@ base = alt.Chart(steps).encode(
     y=alt.Y("script:N", sort=None, title=None),
 )
 marks = base.mark_circle(size=150, opacity=1).encode(
-    color=alt.Color("kind", title=None).scale(range=["#D55E00", "#0072B2"])
+    color=alt.Color("kind", title=None).scale(range=["#D55E00", "#009E73"])
 )
 chance = (
     alt.Chart(pd.DataFrame({"auc": [0.5]}))
