@@ -1,4 +1,4 @@
-"""Charts of summaries: intervals, lines, bars, histograms and grids."""
+"""Charts of summaries: lines, bars, histograms and grids."""
 
 from typing import Any
 
@@ -6,23 +6,9 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from morpho_utils.charts.labels import LETTER, region_name, row_height, wrapped
-from morpho_utils.charts.theme import (
-    GREY,
-    INK,
-    PALE,
-    SLATE,
-    SMALLEST,
-    WIDTH,
-    colour,
-    separate,
-    title_of,
-)
-
-
-def drawn(table: pd.DataFrame, *columns: str | None) -> pd.DataFrame:
-    """Keep only these columns, where present: a chart's data are published with it."""
-    return table[[name for name in dict.fromkeys([*columns, "fewest"]) if name in table]]
+from morpho_utils.charts.labels import region_name
+from morpho_utils.charts.parts import colour, drawn, guide, in_panels, tooltips
+from morpho_utils.charts.theme import INK, PALE, SLATE, SMALLEST, WIDTH, separate, title_of
 
 
 def round_extent(values: Any) -> tuple[float, float]:
@@ -32,97 +18,40 @@ def round_extent(values: Any) -> tuple[float, float]:
     return float(step * np.floor(low / step)), float(step * (np.floor(high / step) + 1))
 
 
-def _tooltips(table: pd.DataFrame) -> list[alt.Tooltip]:
-    return [
-        alt.Tooltip(field=name, type="quantitative", format=",.3~f")
-        if pd.api.types.is_numeric_dtype(table[name])
-        else alt.Tooltip(field=name, type="nominal")
-        for name in table.columns.drop("fewest", errors="ignore")
-    ]
-
-
-def _rule(**position: Any) -> alt.Chart:
-    rule = alt.Chart(alt.InlineData(values=[{}])).mark_rule(color=GREY, strokeDash=[4, 4])
-    return rule.encode(**{channel: alt.datum(value) for channel, value in position.items()})
-
-
-def intervals(
-    table: pd.DataFrame,
-    *,
-    label: str = "model",
-    title: str = "AUC",
-    reference: float | None = 0.5,
-    by: str | None = None,
-    domain: tuple[float, float] | None = None,
-) -> alt.LayerChart:
-    """Draw each row's `value` between `low` and `high`, in order, under its label.
-
-    `by` names a column to colour by; the dashed line is at `reference`.
-    """
-    data = drawn(table, label, "value", "low", "high", "people", by)
-    scale = alt.Scale(domain=list(domain), clamp=True) if domain else alt.Scale(zero=False)
-    base = alt.Chart(data.assign(order=np.arange(len(data)))).encode(
-        y=alt.Y("order:O", axis=None), tooltip=_tooltips(data)
-    )
-    marks = base.encode(color=colour(data, by, "") if by else alt.value(SLATE))
-    names = base.encode(x=alt.value(0))
-    above = wrapped(label)
-    layers = [
-        base.mark_rule(color="#e4e7eb", yOffset=8).encode(x=alt.value(0), x2=alt.value("width")),
-        marks.mark_rule(strokeWidth=2.5, yOffset=8).encode(
-            x=alt.X("low:Q", title=title, scale=scale, axis=alt.Axis(tickCount=7)), x2="high"
-        ),
-        marks.mark_circle(size=90, opacity=1, yOffset=8).encode(x="value:Q"),
-        names.mark_text(**above, stroke="white", strokeWidth=5),  # a halo against the guides
-        names.mark_text(**above),
-        base.mark_text(align="right", dy=-8, fontWeight="bold").encode(
-            x=alt.value("width"), text=alt.Text("value:Q", format=".2f")
-        ),
-    ]
-    if reference is not None:
-        layers.insert(0, _rule(x=reference))
-    return alt.layer(*layers).properties(width=WIDTH, height=row_height(data[label]) * len(data))
-
-
 def lines(
     table: pd.DataFrame,
     x: str,
     y: str,
     *,
-    by: str | None = None,
+    by: str,
     x_title: str | None = None,
     y_title: str | None = None,
     points: bool = False,
     step: bool = False,
-    log_x: bool = False,
     x_mark: float | None = None,
     y_mark: float | None = None,
-    diagonal: bool = False,
 ) -> alt.LayerChart:
     """Draw `y` against `x`, a line for each value of `by`, with a band from `low` to `high`.
 
-    `x_mark`, `y_mark` and `diagonal` add dashed guides.
+    `x_mark` and `y_mark` add dashed guides.
     """
     data = drawn(table, x, y, by, "low", "high", "people")
-    x_scale = alt.Scale(type="log" if log_x else "linear", zero=False, nice=False)
     whole = pd.api.types.is_integer_dtype(data[x])
-    axis = alt.Axis(tickCount=8, tickMinStep=1 if whole else alt.Undefined)
     base = alt.Chart(data).encode(
-        x=alt.X(f"{x}:Q", title=x_title or title_of(x), scale=x_scale, axis=axis),
-        **({"color": colour(data, by)} if by else {}),
+        alt.X(f"{x}:Q", title=x_title or title_of(x))
+        .scale(zero=False, nice=False)
+        .axis(tickCount=8, tickMinStep=1 if whole else alt.Undefined),
+        colour(data, by),
     )
     curve: Any = "step-after" if step else "linear"
     y_axis = alt.Y(f"{y}:Q", title=y_title or title_of(y), scale=alt.Scale(zero=False))
     layers = [
-        base.mark_line(point=points, interpolate=curve).encode(y=y_axis, tooltip=_tooltips(data))
+        base.mark_line(point=points, interpolate=curve).encode(y=y_axis, tooltip=tooltips(data))
     ]
     if "low" in data:
         band = base.mark_area(opacity=0.15, interpolate=curve).encode(y="low:Q", y2="high")
         layers.insert(0, band)
-    layers += [_rule(**{c: at}) for c, at in (("x", x_mark), ("y", y_mark)) if at is not None]
-    if diagonal:
-        top = float(data[x].max())
-        layers.insert(0, _rule(x=0, y=0, x2=top, y2=top))
+    layers += [guide(**{c: at}) for c, at in (("x", x_mark), ("y", y_mark)) if at is not None]
     return alt.layer(*layers).properties(width=WIDTH, height=300)
 
 
@@ -142,9 +71,8 @@ def roc(table: pd.DataFrame, *, by: str, panel: str | None = None) -> Any:
     chart = alt.layer(chance, curves, data=data)
     if panel is None:
         return chart.properties(width=360, height=340)
-    facet = alt.Facet(field=panel, type="nominal", title=None, sort=data[panel].unique().tolist())
     side = 270 if data[panel].nunique() <= 2 else 175
-    return chart.properties(width=side, height=side - 10).facet(facet, columns=3)
+    return in_panels(chart, panel, (side, side - 10), columns=3)
 
 
 def losses(curves: pd.DataFrame) -> alt.Chart:
@@ -168,10 +96,10 @@ def agreement(table: pd.DataFrame, x: str, *, label: str, by: str, titles: list[
     base = alt.Chart(data).encode(
         x=alt.X(f"{x}:Q", title=titles[0], scale=unit),
         color=colour(data, by),
-        tooltip=_tooltips(data),
+        tooltip=tooltips(data),
     )
     return alt.layer(
-        _rule(x=0, y=0, x2=1, y2=1),
+        guide(x=0, y=0, x2=1, y2=1),
         base.mark_rule().encode(y="low:Q", y2="high"),
         base.mark_circle(size=60, opacity=0.9).encode(
             y=alt.Y("value:Q", title=titles[1], scale=unit)
@@ -180,7 +108,7 @@ def agreement(table: pd.DataFrame, x: str, *, label: str, by: str, titles: list[
 
 
 def bars(
-    table: pd.DataFrame, label: str, value: str, *, title: str | None = None, by: str | None = None
+    table: pd.DataFrame, label: str, value: str, *, title: str, by: str | None = None
 ) -> alt.Chart:
     """Draw one horizontal bar per row, in the table's order."""
     data = drawn(table, label, value, by)
@@ -192,8 +120,8 @@ def bars(
             y=alt.Y(field=label, type="nominal", sort=None, title=None).axis(
                 labelLimit=240, labelOverlap=False
             ),
-            x=alt.X(f"{value}:Q", title=title or title_of(value), axis=alt.Axis(tickCount=6)),
-            tooltip=_tooltips(data),
+            x=alt.X(f"{value}:Q", title=title).axis(tickCount=4),
+            tooltip=tooltips(data),
             **({"color": colour(data, by)} if by else {}),
         )
         .properties(width=420, height=20 * data[label].nunique())
@@ -240,11 +168,7 @@ def histogram(
             .scale(zero=False, nice=False)
             .axis(tickCount=8),
             x2="end",
-            y=alt.Y(
-                "height:Q",
-                title="Share of the group, per bin",
-                axis=alt.Axis(format="%", tickCount=5),
-            ),
+            y=alt.Y("height:Q", title="Share of the group, per bin").axis(format="%", tickCount=5),
             y2=alt.datum(0),
             color=colour(data, by),
         )
@@ -258,13 +182,13 @@ def heatmap(
     """Draw a grid of numbers, darker where they are larger."""
     data = drawn(table, x, y, value, "people", "visits")
     cell, longest = f"width / {data[x].nunique()}", data[x].astype(str).str.len().max()
-    upright = alt.expr(f"{cell} < {LETTER * longest + 4} ? 270 : 0")
+    upright = alt.expr(f"{cell} < {6 * longest + 4} ? 270 : 0")
     base = alt.Chart(data).encode(
         x=alt.X(field=x, type="ordinal", sort=data[x].unique().tolist(), title=title_of(x)).axis(
             labelAngle=upright, labelOverlap=False
         ),
         y=alt.Y(field=y, type="ordinal", sort=data[y].unique().tolist(), title=title_of(y)),
-        tooltip=_tooltips(data),
+        tooltip=tooltips(data),
     )
     shades = alt.Scale(range=["#f5faf8", "#6fc2b0"], zero=False)
     cells = base.mark_rect(stroke="white").encode(

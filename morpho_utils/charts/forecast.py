@@ -1,38 +1,14 @@
-"""Charts of forecasts and audits: ladders, risk surfaces and calibration."""
-
-from typing import Any
+"""Charts of forecasts: risk surfaces, survival curves and calibration."""
 
 import altair as alt
 import numpy as np
 import pandas as pd
 
-from morpho_utils.charts.basic import _rule, _tooltips, drawn, lines
-from morpho_utils.charts.labels import row_height, wrapped
-from morpho_utils.charts.maps import axes, thinned
-from morpho_utils.charts.theme import GREY, HEIGHT, INK, PALE, RISK, WIDTH, colour
-
-
-def ladder(table: pd.DataFrame, *, title: str) -> Any:
-    """Draw each `step`'s score and interval, with a tick at `chance` and a panel per `cohort`."""
-    data = drawn(table, "cohort", "step", "protocol", "value", "low", "high", "people", "chance")
-    steps, cohorts = (data[name].drop_duplicates().tolist() for name in ("step", "cohort"))
-    floor = np.floor(10 * data[["low", "chance"]].min(axis=None)) / 10
-    x = alt.X("low:Q", title=title, scale=alt.Scale(domain=[floor, 1]), axis=alt.Axis(tickCount=5))
-    base = alt.Chart().encode(y=alt.Y("order:O", axis=None), tooltip=_tooltips(data))
-    marks = base.encode(color=colour(data, "protocol", ""))
-    width, signal = (WIDTH // 2, "child_width") if len(cohorts) > 1 else (WIDTH, "width")
-    layers = alt.layer(
-        marks.mark_rule(strokeWidth=2.5, yOffset=8).encode(x=x, x2="high"),
-        base.mark_tick(color=INK, size=15, thickness=1.5, yOffset=8).encode(x="chance:Q"),
-        marks.mark_circle(size=90, opacity=1, yOffset=8).encode(x="value:Q"),
-        base.mark_text(**wrapped("step", signal)).encode(x=alt.value(0)),
-        base.mark_text(align="right", dy=-8, fontWeight="bold").encode(
-            x=alt.value("width"), text=alt.Text("value:Q", format=".2f")
-        ),
-        data=data.assign(order=data["step"].map(steps.index)),
-    ).properties(width=width, height=row_height(data["step"]) * len(steps))
-    facet = alt.Facet(field="cohort", type="nominal", title=None, sort=cohorts)
-    return layers.facet(facet, columns=2) if len(cohorts) > 1 else layers
+from morpho_utils.charts.basic import lines
+from morpho_utils.charts.geometry import thinned
+from morpho_utils.charts.maps import axes
+from morpho_utils.charts.parts import drawn, guide, in_panels, tooltips
+from morpho_utils.charts.theme import GREY, HEIGHT, INK, RISK, WIDTH
 
 
 def risk_surface(grid: pd.DataFrame, backdrop: pd.DataFrame | None = None) -> alt.LayerChart:
@@ -64,19 +40,13 @@ def risk_surface(grid: pd.DataFrame, backdrop: pd.DataFrame | None = None) -> al
         .transform_filter(alt.datum.age == age)
         .add_params(age)
     )
-    size = {
-        "width": WIDTH,
-        "height": HEIGHT,
-        "title": alt.Title(alt.expr(f"'At age ' + {age.name}")),
-    }
+    heading = alt.Title(alt.expr(f"'At age ' + {age.name}"))
+    chart = alt.layer(cells).properties(width=WIDTH, height=HEIGHT, title=heading)
     if backdrop is None:
-        described = (
-            "Risk across the map, at an average velocity. Far from the centre it is a guess."
-        )
-        return alt.layer(cells).properties(**size, description=described)
+        about = "Risk across the map, at an average velocity. Far from the centre it is a guess."
+        return chart.properties(description=about)
     scans = alt.Chart(thinned(drawn(backdrop, "x", "y"), 1200))
-    dots = scans.mark_circle(size=8, color=INK, opacity=0.35).encode(x="x:Q", y="y:Q")
-    return alt.layer(cells, dots).properties(**size)
+    return chart + scans.mark_circle(size=8, color=INK, opacity=0.35).encode(x="x:Q", y="y:Q")
 
 
 def survival(curves: pd.DataFrame, *, coarse: bool = False) -> alt.LayerChart:
@@ -105,46 +75,13 @@ def calibration(table: pd.DataFrame) -> alt.FacetChart:
     scale, axis = alt.Scale(domain=[0, top]), alt.Axis(format="%", tickCount=4)
     base = alt.Chart().encode(
         x=alt.X("forecast:Q", title="Forecast risk", scale=scale, axis=axis),
-        tooltip=_tooltips(data),
+        tooltip=tooltips(data),
     )
     observed = alt.Y("observed:Q", title="Observed share", scale=scale, axis=axis)
-    facet = alt.Facet(
-        field="model", type="nominal", title=None, sort=data["model"].unique().tolist()
+    chart = alt.layer(
+        base.mark_rule(color=GREY).encode(y="low:Q", y2="high"),
+        base.mark_line(point=True).encode(y=observed),
+        guide(x=0, y=0, x2=top, y2=top),
+        data=data,
     )
-    return (
-        alt.layer(
-            base.mark_rule(color=GREY).encode(y="low:Q", y2="high"),
-            base.mark_line(point=True).encode(y=observed),
-            _rule(x=0, y=0, x2=top, y2=top).mark_rule(color=PALE, strokeDash=[4, 4]),
-            data=data,
-        )
-        .properties(width=250, height=210)
-        .facet(facet, columns=2)
-    )
-
-
-def settings(table: pd.DataFrame) -> alt.LayerChart:
-    """Draw the AUC and interval of each `model`, in a group under the name of each `setting`."""
-    data = drawn(table, "setting", "model", "value", "low", "high", "people")
-    group, within = (pd.factorize(data[name])[0] for name in ("setting", "model"))
-    rows = within.max() + 3
-    data = data.assign(line=1.0 + rows * group + within + 1, heading=0.7 + rows * group)
-    low, high = data["low"].min(), data["high"].max()
-    margin = 0.1 * (high - low)  # room for the numbers
-    across = alt.Scale(domain=[low - margin / 2, high + margin], nice=False)
-    down = alt.Scale(domain=[rows * (group.max() + 1), 0], nice=False)
-    base = alt.Chart(data).encode(
-        y=alt.Y("line:Q", axis=None, scale=down), tooltip=_tooltips(table)
-    )
-    marks = base.encode(color=colour(data, "model", ""))
-    x = alt.X("low:Q", title="AUC", scale=across, axis=alt.Axis(tickCount=7))
-    return alt.layer(
-        marks.mark_rule(strokeWidth=2.5).encode(x=x, x2="high"),
-        marks.mark_circle(size=80, opacity=1).encode(x="value:Q"),
-        base.mark_text(align="right").encode(
-            x=alt.value("width"), text=alt.Text("value:Q", format=".2f")
-        ),
-        alt.Chart(data.drop_duplicates("setting"))
-        .mark_text(align="left", dx=3, fontWeight="bold")
-        .encode(x=alt.value(0), y="heading:Q", text="setting:N"),
-    ).properties(width=WIDTH, height=14 * int(rows * (group.max() + 1)))
+    return in_panels(chart, "model", (250, 210))

@@ -1,8 +1,7 @@
-"""Words on a chart: plain names for regions, and labels that fit or make way."""
+"""Words on a chart: plain names for regions, and visit numbers that make way."""
 
 import re
 
-import altair as alt
 import numpy as np
 import pandas as pd
 
@@ -10,7 +9,6 @@ from morpho_utils.charts.theme import WIDTH
 from morpho_utils.data.regions import CORTICAL, DESIKAN
 
 NARROW = 240  # about the least width of a plot on a phone
-LETTER, LINE = 6, 13  # a label's letters and lines, in pixels
 
 _PREFIX = re.compile(
     "(caudal|rostral|anterior|posterior|inferior|superior|middle|lateral|medial|isthmus|pars"
@@ -36,27 +34,6 @@ def region_name(feature: str, *, measure: bool = True) -> str:
         words = feature.replace("Inf-Lat-Vent", "inferior lateral ventricle").replace("-", " ")
         return words.capitalize().replace("ventraldc", "ventral diencephalon")
     return feature
-
-
-def wrapped(field: str, width: str = "width") -> dict:
-    """Give a text mark the options that break a row's label into lines, above its interval.
-
-    `width` names Vega's signal for the plot's width, which is `child_width` in a facet.
-    """
-    line = f"regexp('(.{{1,' + floor(({width} - 40) / {LETTER}) + '}})( |$)', 'g')"
-    lines = f"split(trim(replace('' + datum[{field!r}], {line}, '$1\\n')), '\\n')"
-    return {
-        "text": alt.expr(lines),
-        "dy": alt.expr(f"{LINE - 8} - {LINE} * length({lines})"),
-        "lineHeight": LINE,
-        "align": "left",
-        "dx": 4,
-    }
-
-
-def row_height(labels: pd.Series) -> int:
-    """Give rows room for as many lines as their `wrapped` labels take on a phone."""
-    return 40 + LINE * (max((len(str(label)) for label in labels), default=0) // 42)
 
 
 def spaced(pixels: pd.DataFrame, people: pd.Series, gap: float) -> np.ndarray:

@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from morpho_utils.charts.maps import thinned
+from morpho_utils.charts.geometry import thinned
 from morpho_utils.charts.theme import FIXED, GREY, PALE, PALETTE
 
 MAX_VISITS = 1500  # with a dozen panels, more than this makes the brush lag
@@ -26,9 +26,7 @@ def _legend(labels: pd.Series) -> dict[str, str]:
     return colours | ({OTHER: PALE} if common.sum() < len(labels) else {})
 
 
-def gallery(
-    embeddings: Mapping[str, np.ndarray], labels: pd.DataFrame, *, columns: int = 3
-) -> alt.ConcatChart:
+def gallery(embeddings: Mapping[str, np.ndarray], labels: pd.DataFrame) -> alt.ConcatChart:
     """Draw a panel for each embedding. Dragging over one picks out the same visits in all.
 
     Parameters
@@ -60,17 +58,20 @@ def gallery(
     colour = alt.Color("drawn:N", scale=shades, legend=None)
     frame = alt.Scale(domain=[-0.03 * STEPS, 1.03 * STEPS], nice=False)
     shown = thinned(data, MAX_VISITS)
-    panels = [
-        alt.Chart(name=f"gallery_{number}", view=alt.ViewBackground(stroke=PALE))
+    dots = (
+        alt.Chart(view=alt.ViewBackground(stroke=PALE), width=SIDE, height=int(0.85 * SIDE))
         .mark_circle(size=10 if len(shown) > 600 else 24)
         .encode(
-            x=alt.X(f"x{number}:Q", axis=None, scale=frame),
-            y=alt.Y(f"y{number}:Q", axis=None, scale=frame),
             color=alt.when(brush).then(colour).otherwise(alt.value(GREY)),
             opacity=alt.when(brush).then(alt.value(0.8)).otherwise(alt.value(0.08)),
         )
         .add_params(brush)
-        .properties(width=SIDE, height=int(0.85 * SIDE), title=alt.Title(title, fontSize=12))
+    )
+    panels = [
+        dots.encode(
+            alt.X(f"x{number}:Q", axis=None, scale=frame),
+            alt.Y(f"y{number}:Q", axis=None, scale=frame),
+        ).properties(name=f"gallery_{number}", title=alt.Title(title, fontSize=12))
         for number, title in enumerate(embeddings)
     ]
     rows = alt.Y(
@@ -86,7 +87,7 @@ def gallery(
         ),
     ).properties(width=SIDE, height=int(0.85 * SIDE))
     return (
-        alt.concat(legend_panel, *panels, data=shown, columns=columns, spacing=8)
+        alt.concat(legend_panel, *panels, data=shown, columns=3, spacing=8)
         .transform_calculate(drawn=f"datum['c' + {menu.name}]")
         .add_params(menu)
     )

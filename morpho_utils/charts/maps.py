@@ -7,11 +7,14 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from morpho_utils.charts.basic import drawn
-from morpho_utils.charts.theme import HEIGHT, PALE, SMALLEST, WIDTH, colour, separate, title_of
+from morpho_utils.charts.geometry import extent, thinned
+from morpho_utils.charts.parts import colour, drawn, in_panels
+from morpho_utils.charts.theme import HEIGHT, PALE, PALETTE, SMALLEST, WIDTH, separate, title_of
 
 MAX_POINTS = 6500
 GRID = 24
+PANEL = (WIDTH // 2, 230)
+UNIT = pd.DataFrame({"x": [0, 1], "y": [0, 1]})
 
 
 def points(embedding: np.ndarray, rows: pd.DataFrame | None = None, **columns: Any) -> pd.DataFrame:
@@ -25,27 +28,12 @@ def stacked(layouts: Mapping[Any, np.ndarray], rows: pd.DataFrame, name: str) ->
     return pd.concat(points(layout, rows, **{name: key}) for key, layout in layouts.items())
 
 
-def thinned(table: pd.DataFrame, size: int = MAX_POINTS) -> pd.DataFrame:
-    """Shuffle rows, so that no group is drawn on top, and keep at most `size`."""
-    return table.sample(min(size, len(table)), random_state=0)
-
-
-def extent(values: pd.Series) -> list[float]:
-    """Give the range of values with a small margin."""
-    margin = 0.04 * (values.max() - values.min()) or 1.0
-    return [float(values.min() - margin), float(values.max() + margin)]
-
-
 def axes(table: pd.DataFrame, *, titled: bool = True) -> dict[str, Any]:
     """Encode `x` and `y` over the table's extent. A map has no units, so there are no ticks."""
-    bare = alt.Axis(grid=False, labels=False, ticks=False)
     return {
-        name: channel(
-            f"{name}:Q",
-            scale=alt.Scale(domain=extent(table[name]), nice=False, zero=False),
-            axis=bare,
-            title=title_of(name) if titled else None,
-        )
+        name: channel(f"{name}:Q", title=title_of(name) if titled else None)
+        .scale(domain=extent(table[name]), nice=False, zero=False)
+        .axis(grid=False, labels=False, ticks=False)
         for name, channel in (("x", alt.X), ("y", alt.Y))
     }
 
@@ -71,47 +59,51 @@ def over(backdrop: pd.DataFrame, table: pd.DataFrame, by: str) -> alt.LayerChart
     return scatter(backdrop).encode(**frame) + scatter(table, by).encode(**frame)
 
 
-def _states(table: pd.DataFrame, state: str, by: str, size: int, aspect: float = 0) -> pd.DataFrame:
-    """Thin each state's map to the same rows, and fit it into the unit square.
+def in_unit_squares(table: pd.DataFrame, panel: str, aspect: float = 0) -> pd.DataFrame:
+    """Fit each `panel`'s map into the unit square.
 
     Given the `aspect` of the frame, a map keeps its proportions; otherwise it is stretched.
     """
-    maps = []
-    for _, rows in drawn(table, "x", "y", state, by).groupby(state, sort=False, observed=True):
-        xy = rows[["x", "y"]]
-        span = xy.max() - xy.min()
-        frame = max(span["x"], span["y"] * aspect) / np.array([1, aspect]) if aspect else span
-        xy = 0.5 + (xy - xy.min() - span / 2) / frame
-        maps.append(thinned(rows.assign(**xy.round(3)), size))
-    return pd.concat(maps).round(3)
+    table = table.reset_index(drop=True)
+    xy = table.groupby(panel, observed=True)[["x", "y"]]
+    low, span = xy.transform("min"), xy.transform("max") - xy.transform("min")
+    frame = np.outer(np.maximum(span["x"], span["y"] * aspect), [1, 1 / aspect]) if aspect else span
+    return table.assign(**(0.5 + ((table[["x", "y"]] - low - span / 2) / frame).fillna(0)).round(3))
+
+
+def _states(table: pd.DataFrame, state: str, by: str, size: int, aspect: float = 0) -> pd.DataFrame:
+    """Fit each state's map into the unit square, and thin them all to the same rows."""
+    data = in_unit_squares(drawn(table, "x", "y", state, by), state, aspect)
+    maps = data.groupby(state, sort=False, observed=True)
+    return pd.concat(thinned(rows, size) for _, rows in maps).round(3)
 
 
 def panels(table: pd.DataFrame, panel: str, by: str, *, columns: int = 2) -> alt.FacetChart:
     """Draw several maps side by side, each stretched to fill its panel."""
-    data = _states(table, panel, by, 2500)
-    width = WIDTH // columns
-    order = table[panel].drop_duplicates().tolist()
-    return (
-        _dots(data, len(data) // len(order), 0.8 * width * width)
-        .encode(**axes(data, titled=False), color=colour(table, by))
-        .properties(width=width, height=int(0.8 * width))
-        .facet(alt.Facet(field=panel, type="nominal", title=None, sort=order), columns=columns)
-    )
+    data, width = _states(table, panel, by, 2500), WIDTH // columns
+    dots = _dots(data, len(data) // data[panel].nunique(), 0.8 * width * width)
+    dots = dots.encode(**axes(UNIT, titled=False), color=colour(table, by))
+    return in_panels(dots, panel, (width, int(0.8 * width)), columns)
 
 
 def highlighted(table: pd.DataFrame, panel: str, by: str) -> alt.FacetChart:
     """Draw maps side by side, in which only the rows that have a value of `by` are coloured."""
     data = _states(table, panel, by, MAX_POINTS).rename(columns={by: "marked"})
-    base = alt.Chart().encode(**axes(data, titled=False))
+    base = alt.Chart().encode(**axes(UNIT, titled=False))
     marked = base.mark_circle(size=60, opacity=0.9, stroke="white", strokeWidth=0.5).encode(
         color=colour(data.sort_values("marked"), "marked", "")
     )
     layers = base.mark_circle(size=12, color=PALE), marked.transform_filter("datum.marked")
-    return (
-        alt.layer(*layers, data=data)
-        .properties(width=WIDTH // 2, height=230)
-        .facet(alt.Facet(field=panel, type="nominal", title=None), columns=2)
-    )
+    return in_panels(alt.layer(*layers, data=data), panel, PANEL)
+
+
+def cluster_maps(table: pd.DataFrame) -> alt.FacetChart:
+    """Draw each `map` coloured by `cluster`, numbered from zero. Noise (-1) is pale."""
+    data = _states(table, "map", "cluster", 12_000 // table["map"].nunique())
+    shades = [PALE] + [PALETTE[n % len(PALETTE)] for n in range(data["cluster"].max() + 1)]
+    by = alt.Color("cluster:N", legend=None).scale(domain=range(-1, len(shades) - 1), range=shades)
+    dots = alt.Chart(data).mark_circle(size=10, opacity=0.8).encode(by, **axes(UNIT, titled=False))
+    return in_panels(dots, "map", PANEL)
 
 
 def slider(table: pd.DataFrame, state: str, by: str, *, start: Any = None) -> alt.Chart:
@@ -127,7 +119,7 @@ def slider(table: pd.DataFrame, state: str, by: str, *, start: Any = None) -> al
     heading = alt.expr(f"'{title_of(state)} = ' + {values}[{step.name}]")
     return (
         _dots(data, len(data) // len(values))
-        .encode(**axes(pd.DataFrame({"x": [0, 1], "y": [0, 1]})), color=colour(table, by))
+        .encode(**axes(UNIT), color=colour(table, by))
         .transform_filter(alt.datum[state] == step)
         .add_params(step)
         .properties(width=WIDTH, height=HEIGHT, title=alt.Title(heading))
@@ -180,7 +172,7 @@ def density(table: pd.DataFrame, by: str | None = None, *, panel: str | None = N
         alt.Chart(data)
         .mark_rect(stroke="white", strokeWidth=0.5)
         .encode(
-            **axes(pd.DataFrame({"x": [0, GRID], "y": [0, GRID]})),
+            **axes(GRID * UNIT),
             x2="x2",
             y2="y2",
             color=colour(data, mean_of) if mean_of else crowded,
@@ -190,6 +182,4 @@ def density(table: pd.DataFrame, by: str | None = None, *, panel: str | None = N
     described = f"The map, cut into boxes of five people or more, shaded by {shading}."
     if panel is None:
         return chart.properties(width=WIDTH, height=HEIGHT, description=described)
-    facet = alt.Facet("panel:N", title=None, sort=list(groups))
-    chart = chart.properties(width=260, height=190).facet(facet, columns=2)
-    return separate(chart).properties(description=described)
+    return separate(in_panels(chart, "panel", (260, 190))).properties(description=described)

@@ -6,18 +6,13 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from morpho_utils.charts.basic import drawn
+from morpho_utils.charts.geometry import extent, heading, thinned
 from morpho_utils.charts.labels import is_numbered, numbering
-from morpho_utils.charts.maps import axes, extent, scatter
-from morpho_utils.charts.theme import GREY, HEIGHT, INK, RED, WIDTH, colour, separate
+from morpho_utils.charts.maps import PANEL, UNIT, axes, in_unit_squares, scatter
+from morpho_utils.charts.parts import colour, drawn, in_panels
+from morpho_utils.charts.theme import GREY, HEIGHT, INK, PALE, RED, WIDTH, separate
 
-
-def heading(
-    dx: pd.Series, dy: pd.Series, frame: pd.DataFrame, size: tuple[int, int] = (WIDTH, HEIGHT)
-) -> pd.Series:
-    """Give the angle on screen, clockwise from up, of steps on a map that spans `frame`."""
-    across, up = (pixels / np.ptp(extent(frame[c])) for c, pixels in zip("xy", size, strict=True))
-    return (np.degrees(np.arctan2(dx * across, dy * up)) % 360).round()
+MOST_PEOPLE, MOST_PATHS = 150, 16
 
 
 def arrowheads(chart: alt.Chart, x: str = "x", y: str = "y", *, size: int = 110) -> alt.Chart:
@@ -27,14 +22,12 @@ def arrowheads(chart: alt.Chart, x: str = "x", y: str = "y", *, size: int = 110)
     )
 
 
-def person_paths(
-    scans: pd.DataFrame, *, by: str = "outcome", n_people: int = 150
-) -> alt.LayerChart:
+def person_paths(scans: pd.DataFrame) -> alt.LayerChart:
     """Draw people's latest scans. Clicking one shows that person's numbered path."""
     scans = scans.assign(visit=scans.groupby("subject").cumcount() + 1)
     n_visits = scans.groupby("subject", sort=False)["visit"].max()
-    people = n_visits.sample(min(n_people, len(n_visits)), random_state=0)
-    data = drawn(scans, "subject", "x", "y", "visit", "years", "diagnosis", by)
+    people = thinned(n_visits, MOST_PEOPLE)
+    data = drawn(scans, "subject", "x", "y", "visit", "years", "diagnosis", "outcome")
     data = data[data["subject"].isin(people.index)].round({"years": 1})
     data["latest"] = data["visit"] == data["subject"].map(n_visits)
     pixels = data[["x", "y"]] * [WIDTH, HEIGHT] / [np.ptp(extent(data[c])) for c in "xy"]
@@ -51,7 +44,7 @@ def person_paths(
     base = alt.Chart(data).encode(**axes(data))
     tooltip = ["subject:N", "visit:Q", "years:Q", "diagnosis:N"]
     ends = base.mark_circle(size=70, opacity=0.6, cursor="pointer").encode(
-        color=colour(data, by), tooltip=tooltip
+        color=colour(data, "outcome"), tooltip=tooltip
     )
     chosen = base.transform_filter(picked)
     numbered = chosen.transform_filter(is_numbered())
@@ -61,7 +54,7 @@ def person_paths(
         chosen.mark_line(color=INK, strokeWidth=1.5).encode(order="visit:Q", detail="subject:N"),
         chosen.mark_circle(size=30, opacity=1, color=INK).encode(tooltip=tooltip),
         numbered.mark_circle(size=260, opacity=1, stroke="white").encode(
-            color=colour(data, by), tooltip=tooltip
+            color=colour(data, "outcome"), tooltip=tooltip
         ),
         numbered.mark_text(color="white", fontWeight="bold", fontSize=11).encode(
             text="visit:Q", tooltip=tooltip
@@ -69,18 +62,46 @@ def person_paths(
     ).properties(width=WIDTH, height=HEIGHT, title=alt.Title(named))
 
 
-def arrows(
-    moves: pd.DataFrame, backdrop: pd.DataFrame | None = None, *, by: str = "outcome"
-) -> alt.LayerChart:
+def example_paths(table: pd.DataFrame) -> alt.FacetChart:
+    """Draw the paths of the rows that have a `person`, over the others, on each `map`.
+
+    Rows are in time order. Colour is the `outcome`, and a path starts at its person's letter.
+    """
+    data = in_unit_squares(drawn(table, "map", "x", "y", "person", "outcome"), "map")
+    shown = data.dropna(subset="person")
+    visits = shown.groupby(["map", "person"])
+    moves = visits[["x", "y"]].diff()
+    shown = shown.assign(
+        visit=visits.cumcount() + 1,
+        last=visits.cumcount(ascending=False) == 0,
+        angle=heading(moves["x"], moves["y"], UNIT, PANEL),
+    )
+    backdrop = thinned(data[["map", "x", "y"]], 2000).assign(visit=0, last=False)
+    base = alt.Chart().encode(**axes(UNIT, titled=False))
+    path = base.transform_filter("datum.visit > 0").encode(color=colour(shown, "outcome"))
+    start = "datum.visit == 1"
+    layers = (
+        base.mark_circle(size=10, color=PALE, opacity=0.5).transform_filter("datum.visit == 0"),
+        path.mark_line(strokeWidth=1.6).encode(order="visit:Q", detail="person:N"),
+        arrowheads(path, size=80).transform_filter("datum.last"),
+        path.mark_circle(size=200, opacity=1, stroke="white").transform_filter(start),
+        base.mark_text(color="white", fontWeight="bold", fontSize=10)
+        .encode(text="person:N")
+        .transform_filter(start),
+    )
+    return in_panels(alt.layer(*layers, data=pd.concat([shown, backdrop])), "map", PANEL)
+
+
+def arrows(moves: pd.DataFrame, backdrop: pd.DataFrame | None = None) -> alt.LayerChart:
     """Draw an arrow from `x`, `y` along `dx`, `dy` for each row, over a pale map if given."""
-    data = drawn(moves, "x", "y", "cluster", "people", by)
+    data = drawn(moves, "x", "y", "cluster", "people", "outcome")
     data = data.assign(x2=moves["x"] + moves["dx"], y2=moves["y"] + moves["dy"])
     tips = data[["x2", "y2"]].set_axis(["x", "y"], axis="columns")
     ends = pd.concat([data[["x", "y"]], tips])
     # Whole numbers, so that the frame of a shared chart gives away no small group's position.
     frame = pd.concat([np.floor(ends), np.ceil(ends)]) if backdrop is None else backdrop
     base = alt.Chart(data.assign(angle=heading(moves["dx"], moves["dy"], frame))).encode(
-        color=colour(data, by), tooltip=["cluster:N", f"{by}:N", "people:Q"]
+        color=colour(data, "outcome"), tooltip=["cluster:N", "outcome:N", "people:Q"]
     )
     layers = [
         base.mark_rule(strokeWidth=3).encode(**axes(frame), x2="x2", y2="y2"),
@@ -92,15 +113,11 @@ def arrows(
 
 
 def atlas(
-    table: pd.DataFrame,
-    *,
-    n_paths: int = 16,
-    opening: int = 3,
-    title: str = "Share who reached the end stage",
+    table: pd.DataFrame, *, opening: int = 3, title: str = "Share who reached the end stage"
 ) -> Any:
     """Draw the risk and interval of the most-used paths, with a switch between lengths."""
     used = table[table["people"] > 0].sort_values("people", ascending=False)
-    data = used.groupby("length").head(n_paths).sort_index()
+    data = used.groupby("length").head(MOST_PATHS).sort_index()
     data = drawn(data, "length", "path", "risk", "low", "high", "people", "converters", "stable")
     lengths = sorted(data["length"].unique().tolist())
     length = alt.param(

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from morpho_utils.charts.brain import outlines
-from morpho_utils.charts.maps import thinned
+from morpho_utils.charts.geometry import outlines, thinned
+from morpho_utils.charts.labels import spaced
 from morpho_utils.charts.theme import BLUE, GREY, RED, stage_colours
 
 _RISK_THIRDS = [BLUE, "#9aa5b1", RED]
@@ -144,24 +144,15 @@ class Backdrop:
         frame = Frame(x, y, (700 if wide else 390, 190), (46, 8, 8, 40))
         (left, right), (bottom, top) = frame.x(self.corners[:, 0]), frame.y(self.corners[:, 1])
         scans = frame.points(*xy.T)
-        numbered = [len(scans) - 1]
-        for number, at in enumerate(scans[:-1]):
-            if all(math.dist(at, scans[other]) >= 14 for other in numbered):
-                numbered.append(number)
+        numbered = spaced(pd.DataFrame(scans), pd.Series(0, range(len(scans))), 14)
         stretch = f"{(right - left) / _GRID:.4f} 0 0 {(top - bottom) / _GRID:.4f} {left} {bottom}"
         return {
             "frame": frame,
             "stretch": stretch,
             "rings": [frame.line(*ring) for ring in rings.swapaxes(0, 1)],
             "line": frame.line(*xy[sound].T),
-            "scans": [(*at, bool(sound[n]), n in numbered) for n, at in enumerate(scans)],
+            "scans": [(*at, bool(sound[n]), numbered[n]) for n, at in enumerate(scans)],
         }
-
-
-def noise_rings(xy: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """Trace around each scan the ellipse that holds 95% of rescans, (2, n_scans, n_points)."""
-    angle = np.linspace(0, 2 * np.pi, 25)
-    return xy.T[..., None] + 2.45 * (noise[:, None] * [np.cos(angle), np.sin(angle)])[:, None]
 
 
 @cache

@@ -7,11 +7,12 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from morpho_utils.charts.basic import drawn
+from morpho_utils.charts.geometry import extent, heading, thinned
 from morpho_utils.charts.labels import is_numbered, numbering
-from morpho_utils.charts.maps import axes, extent, thinned
-from morpho_utils.charts.paths import arrowheads, heading
-from morpho_utils.charts.theme import HEIGHT, INK, WIDTH, colour
+from morpho_utils.charts.maps import axes
+from morpho_utils.charts.parts import colour, drawn, in_panels
+from morpho_utils.charts.paths import arrowheads
+from morpho_utils.charts.theme import HEIGHT, INK, WIDTH
 
 MAX_PEOPLE = 60
 PANEL = (WIDTH // 2, 210)
@@ -75,15 +76,8 @@ def path_panels(scans: pd.DataFrame, template: pd.DataFrame, people: Sequence[st
     data = _steps(scans, frame, PANEL)
     span = data.groupby("subject")["years"].transform(lambda years: years.max() - years.min())
     data["panel"] = "Person " + data["subject"] + span.map(", {:.1f} years".format)
-    facet = alt.Facet("panel:N", title=None, sort=data["panel"].unique().tolist())
-    return (
-        alt.layer(
-            *_layers(alt.Chart(), template, frame, 190, is_numbered(PANEL[0], "child_width")),
-            data=data,
-        )
-        .properties(width=PANEL[0], height=PANEL[1])
-        .facet(facet, columns=2)
-    )
+    layers = _layers(alt.Chart(), template, frame, 190, is_numbered(PANEL[0], "child_width"))
+    return in_panels(alt.layer(*layers, data=data), "panel", PANEL)
 
 
 def _menu(scans: pd.DataFrame, readings: pd.DataFrame, start: str) -> dict[str, str]:

@@ -7,23 +7,11 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from morpho_utils.charts.basic import drawn
+from morpho_utils.charts.geometry import ellipses, extent, thinned
 from morpho_utils.charts.labels import region_name
-from morpho_utils.charts.maps import density, extent, thinned
-from morpho_utils.charts.theme import GREEN, GREY, INK, PALE, WIDTH, colour
-
-RADIUS = 2.4477  # in standard deviations: the ellipse that holds 95% of a normal distribution
-
-
-def ellipses(placed: pd.DataFrame, n_points: int = 32) -> np.ndarray:
-    """Trace each row's 95% ellipse, as stages and paces of shape (2, n_rows, n_points + 1)."""
-    angle = np.linspace(0, 2 * np.pi, n_points + 1)
-    stage, pace, across, up, r = (
-        placed[[name]].to_numpy(float)
-        for name in ("stage", "pace", "stage_sd", "pace_sd", "correlation")
-    )
-    tilted = np.cos(angle - np.arccos(r.clip(-1, 1)))
-    return np.array([stage + RADIUS * across * np.cos(angle), pace + RADIUS * up * tilted])
+from morpho_utils.charts.maps import density
+from morpho_utils.charts.parts import colour, drawn
+from morpho_utils.charts.theme import GREEN, GREY, INK, PALE, WIDTH
 
 
 def _position(frame: pd.DataFrame, titles: Sequence[str]) -> dict[str, Any]:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from itertools import cycle
 from typing import Any
 
-import altair as alt
 import numpy as np
 import pandas as pd
 
@@ -85,31 +84,6 @@ def signed_colours(values: Any, limit: float) -> np.ndarray:
     return np.where(np.isnan(values), "", np.char.mod("#%06x", red << 16 | green << 8 | blue))
 
 
-def colour(table: pd.DataFrame, column: str, title: str | None = None) -> alt.Color:
-    """Colour by a column: fixed colours for diagnoses and outcomes, blue to red for risks."""
-    title = title_of(column) if title is None else title
-    if pd.api.types.is_float_dtype(table[column]):
-        scale = alt.Scale(scheme="viridis", zero=False)
-        if column in ("risk", "probability"):
-            scale = alt.Scale(domain=[0, 0.5, 1], range=RISK, interpolate="lab")
-        return alt.Color(field=column, type="quantitative", scale=scale, title=title)
-    seen = table[column].dropna().drop_duplicates()
-    values = (seen.sort_values() if pd.api.types.is_integer_dtype(seen) else seen).tolist()
-    kind = table[column].dtype
-    if isinstance(kind, pd.CategoricalDtype) and kind.ordered:
-        shades = stage_colours(list(kind.categories))
-        values = [name for name in shades if name in values]
-        scale = alt.Scale(domain=values, range=[shades[name] for name in values])
-    elif set(values) <= set(FIXED):
-        values = [name for name in FIXED if name in values]
-        scale = alt.Scale(domain=values, range=[FIXED[name] for name in values])
-    else:
-        scale = alt.Scale(domain=values)
-    lengths = [len(str(value)) + 4 for value in values]  # a phone fits about 44 characters a row
-    legend = alt.Legend(columns=len(values) if sum(lengths) <= 44 else max(1, 44 // max(lengths)))
-    return alt.Color(field=column, type="nominal", scale=scale, title=title, legend=legend)
-
-
 def _inline(table: pd.DataFrame) -> dict[str, Any]:
     """Carry a table as rounded CSV, a third of the size of JSON records. Text stays text."""
     table = table.drop(columns="fewest", errors="ignore")
@@ -124,6 +98,7 @@ def _inline(table: pd.DataFrame) -> dict[str, Any]:
 
 def to_spec(chart: Any, vet: Callable[[pd.DataFrame], pd.DataFrame] | None = None) -> dict:
     """Serialise a chart in the theme. `vet` sees, and may replace, every table that it carries."""
+    import altair as alt
 
     def carry(data: Any) -> Any:
         return _inline(vet(data) if vet else data) if isinstance(data, pd.DataFrame) else data

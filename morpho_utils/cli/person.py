@@ -1,9 +1,7 @@
 """`morpho person`: one patient's folder becomes one page."""
 
 import hashlib
-import sys
 from datetime import datetime
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -12,21 +10,6 @@ import typer
 from morpho_utils.errors import MorphoError
 
 SEXES = {"f": "F", "female": "F", "m": "M", "male": "M", "": None, "unknown": None}
-
-
-def _import_jsonschema_quickly() -> None:
-    """Import Altair's validator without its optional check of IRIs, which no chart uses.
-
-    Building that check's parser takes as long as all the rest of this command.
-    """
-    optional = "rfc3987_syntax"
-    if optional in sys.modules:
-        return
-    sys.modules[optional] = None  # type: ignore[assignment]
-    try:
-        import_module("jsonschema")
-    finally:
-        del sys.modules[optional]
 
 
 def person(
@@ -49,7 +32,6 @@ def person(
         raise MorphoError(f"--age is {age:g}. Give the age at the scan in years, up to 120.")
     if (sex := sex.strip().lower()) not in SEXES:
         raise MorphoError(f"--sex is {sex!r}. Give F or M, or leave it out.")
-    _import_jsonschema_quickly()
     from threadpoolctl import threadpool_limits
 
     from morpho_utils.publish.people import PersonPages

@@ -12,8 +12,8 @@ import pandas as pd
 from markupsafe import Markup
 
 from morpho_utils.charts import person as drawing
+from morpho_utils.charts.geometry import ellipses
 from morpho_utils.charts.labels import region_name
-from morpho_utils.charts.stage import ellipses
 from morpho_utils.charts.theme import SIGNED, signed_colours
 from morpho_utils.data.brain_features import brain_features
 from morpho_utils.publish.pages import STATIC, markdown, templates
@@ -112,7 +112,9 @@ class PersonPages:
             return ellipses(self.positions, 24)
         if not self.about or self.about["noise"] is None:
             return None
-        return drawing.noise_rings(self.positions[["x", "y"]].to_numpy(float), self.about["noise"])
+        across, up = self.about["noise"]  # between two scans of an unchanged brain
+        places = self.positions[["x", "y"]].set_axis(["stage", "pace"], axis="columns")
+        return ellipses(places.assign(stage_sd=across, pace_sd=up, correlation=0), 24)
 
     def _panels(self, number: int, own: np.ndarray, ages: np.ndarray) -> Iterator[dict[str, Any]]:
         for one in self.growth:

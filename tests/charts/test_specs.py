@@ -30,7 +30,7 @@ def every_chart():
         "agreement": charts.agreement(t, "risk", label="model", by="group", titles=titles),
         "arrows": charts.arrows(t, t),
         "atlas": charts.atlas(t),
-        "bars": charts.bars(t, "feature", "value", by="group"),
+        "bars": charts.bars(t, "feature", "value", title="SD", by="group"),
         "calibration": charts.calibration(t),
         "centile_curves": charts.centile_curves(t, t, title="mm"),
         "checks": charts.checks(t, title="SD", expected=1, band=(0.8, 1.2)),

@@ -1,6 +1,8 @@
 """`morpho person`, on real FreeSurfer folders."""
 
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -140,3 +142,9 @@ def test_mistakes_are_explained(folder, more, message, tmp_path):
     with pytest.raises(MorphoError, match=message):
         person(folder, tmp_path / "out", *more)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_page_needs_no_altair_which_is_slow_to_import():
+    modules = "morpho_utils.cli, morpho_utils.publish.people, morpho_utils.publish.person_folder"
+    script = f"import sys, {modules}; assert not {{'altair', 'jsonschema'}} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True)

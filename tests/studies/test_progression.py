@@ -12,7 +12,7 @@ from scipy.linalg import block_diag
 
 from benchmarks.courses import s_shaped
 from morpho_utils import load_map
-from morpho_utils.charts.stage import RADIUS, ellipses
+from morpho_utils.charts.geometry import RADIUS, ellipses
 from morpho_utils.data.simulate import simulate
 from morpho_utils.errors import MorphoError
 from morpho_utils.methods import AgeingAndDisease, change
