@@ -17,6 +17,11 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="List, fetch, check and simulate cohorts.", no_args_is_help=True)
 
+FIRST = {
+    "normative_scores": "Z-scores and centiles for each person",
+    "compare_groups": "What differs between the groups",
+}
+
 
 def _say(text: object = "", style: str | None = None) -> None:
     """Print without markup, so that square brackets in a user's file stay text."""
@@ -45,6 +50,18 @@ def _section(title: str, table: "pd.DataFrame", limit: int | None = None) -> Non
     _say(_table(list(shown), shown.to_numpy(object).tolist()) if len(table) else "None.")
     if len(shown) < len(table):
         _say(f"... and {len(table) - len(shown):,} more, which the cohort_check notebook lists.")
+
+
+def _where_to_begin(cohort: str, verdicts: "pd.DataFrame") -> None:
+    _say("\nWhere to begin", "bold")
+    path = f'"{_printable(cohort)}"'  # quotes that every platform's shell reads
+    possible = verdicts.loc[verdicts["supported"] == "yes", "notebook"].tolist()
+    for notebook, gives in FIRST.items():
+        if notebook in possible:
+            command = f"morpho run {notebook} -p cohort {path} --out {notebook}"
+            typer.echo(f"{gives}:\n  {command}")
+    typer.echo("A page for one patient, from their FreeSurfer or FastSurfer folder:")
+    typer.echo("  morpho person FOLDER --age 72 --sex F --out DIR")
 
 
 @app.command("list")
@@ -130,7 +147,11 @@ def check(
     _section("Rows left out", checks.exclusions(data))
     _section("Mixed methods", checks.mixtures(data))
     _section("Values to look at (none is removed)", checks.suspect_values(data).round(3), 10)
-    _section("Notebooks", supported_notebooks(data))
+    verdicts = supported_notebooks(data)
+    _section("Notebooks", verdicts)
+    _where_to_begin(cohort, verdicts)
+    if qc or atlas:
+        _say("A run takes `qc` and `atlas` from a YAML file that describes the cohort.")
 
 
 @app.command()

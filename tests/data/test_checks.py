@@ -89,6 +89,17 @@ def test_commands(write, tmp_path, monkeypatch):
     assert isinstance(run("fetch").exception, DataUnavailable)
 
 
+def test_a_check_ends_with_the_plain_analyses_that_the_cohort_supports(write):
+    def advice(cohort):
+        output = CliRunner().invoke(app, ["check", str(cohort)], catch_exceptions=False).output
+        return [line.split() for line in output.split("Where to begin")[1].splitlines()[2::2]]
+
+    scores, groups, person = advice("simulated-null")
+    assert scores[:6] == ["morpho", "run", "normative_scores", "-p", "cohort", '"simulated-null"']
+    assert groups[2] == "compare_groups" and person[:2] == ["morpho", "person"]
+    assert advice(write("visits.csv", VISITS)) == [person]
+
+
 def test_identical_scans_support_no_map():
     cohort = simulate("simulated", n_people=300)
     same = cohort.table.assign(**cohort.table[cohort.features].mean())
