@@ -78,12 +78,11 @@ def output_html(output: Any, address: Callable[[bytes], str] = inline_image) -> 
 
 
 def link_tables(content: str, folder: Path, address: Callable[[str], str] = str) -> str:
-    """Link each mention of a table that a run's folder holds, to the `address` of its name."""
+    """Link each mention of a table that a run's folder holds, to its `address` if it has one."""
 
     def link(mention: re.Match) -> str:
-        if not (folder / mention[1]).is_file():
-            return mention[0]
-        return f'<a href="{address(mention[1])}" download>{mention[0]}</a>'
+        target = (folder / mention[1]).is_file() and address(mention[1])
+        return f'<a href="{target}" download>{mention[0]}</a>' if target else mention[0]
 
     return _TABLE.sub(link, content)
 

@@ -1,9 +1,8 @@
-"""The object through which a notebook shows and records what it finds."""
+"""The object through which a notebook shows what it finds, and fills its folder."""
 
 import hashlib
 import json
 import logging
-import math
 import os
 import re
 import sys
@@ -15,26 +14,19 @@ from pathlib import Path
 from typing import Any
 
 import altair
-import numpy as np
 import pandas as pd
 from IPython.display import display
 from markupsafe import Markup
 from threadpoolctl import threadpool_limits
 
-from morpho_utils.cache import code_digest, versions
 from morpho_utils.charts.theme import CONFIG, to_spec
 from morpho_utils.data.cohort import Cohort
-from morpho_utils.data.ledger import some
 from morpho_utils.data.manifest import entries
 from morpho_utils.errors import MorphoError
-from morpho_utils.evaluation.metrics import Estimate
 from morpho_utils.publish import figures, privacy
 from morpho_utils.publish.pages import MIME, markdown, plain
-from morpho_utils.publish.parameters import PATH_PARAMETERS, check_parameters, parameters_of
 from morpho_utils.publish.people import PersonPages
-
-LABELS = {"simulated": "Simulated", "open": "Real, open", "restricted": "Restricted"}
-WITHHELD = "A {} is left out here: part of it rests on fewer than five people."
+from morpho_utils.publish.record import LABELS, WITHHELD, Record
 
 
 def _draw_offline() -> None:
@@ -57,7 +49,7 @@ def _once(credits: list[str]) -> str:
     return " ".join(dict.fromkeys(sentences)).strip()
 
 
-class Run:
+class Run(Record):
     """Check a notebook's parameters, then show its outputs and write its folder.
 
     Every output is private unless it is passed `share`. A shareable run shows only those, with
@@ -78,29 +70,12 @@ class Run:
     """
 
     def __init__(self, notebook: str, namespace: dict[str, Any], *, headline: str = ".*") -> None:
-        names = list(parameters_of(notebook))
-        for cell in namespace.get("In", []):
-            if cell.startswith("# Parameters\n"):  # papermill's own cell may hold unknown names
-                names += re.findall(r"^(\w+) = ", cell, flags=re.MULTILINE)
-        self.notebook, self.headline = notebook, headline
-        self.words: dict[str, Any] = {}
-        self.given = {name: namespace[name] for name in names}
-        self.parameters = check_parameters(notebook, self.given)
-        namespace.update(self.parameters)
+        super().__init__(notebook, namespace, headline)
         self.folder = Path(os.environ.get("MORPHO_OUT") or Path("morpho-results", notebook))
-        self.shareable = os.environ.get("MORPHO_SHAREABLE") == "1"
-        self.private = False
-        self._wording = privacy.Wording(self.shareable)
-        self._steps: dict[str, str] = {}
         self._written: set[Path] = set()
         self._figures: dict[tuple, tuple[str, dict]] = {}
         self._credits: list[str] = []
-        self.cohorts: list[Cohort] = []
-        self.maps: list[tuple[dict[str, str], str]] = []
-        self.banners: list[tuple[str, str]] = []
-        self.results: dict[str, Estimate] = {}
-        self.meanings: dict[str, str] = {}
-        self.design: list[str] = []  # what was asked, for the scorecard to compare like with like
+        self._banners: list[tuple[str, str]] = []
         self.folder.mkdir(parents=True, exist_ok=True)
         if "MORPHO_OUT" not in os.environ:  # the next run here may be on restricted data
             (self.folder / ".gitignore").write_text("*\n", encoding="utf-8")
@@ -129,7 +104,7 @@ class Run:
         self.private = True
 
     def _banner(self, kind: str, text: str, *credits: str) -> None:
-        self.banners.append((kind, " ".join([text, *credits])))
+        self._banners.append((kind, " ".join([text, *credits])))
         self._credits += credits
         self._show(f'<div class="morpho-banner {kind}">{markdown(text)}</div>', True, role="banner")
 
@@ -146,11 +121,6 @@ class Run:
             self._banner(cohort.kind, text, credit)
             for note in cohort.notes if cohort.kind == "restricted" else ():
                 self.say("{note}", note=note)
-
-    def _size(self, cohort: Cohort) -> str:
-        return self._fill(
-            "{n} people, {visits} visits", n=cohort.n_people, visits=len(cohort.table)
-        )
 
     def uses_map(self, about: Mapping[str, Any], file: str = "") -> None:
         """Record a saved map by its `about`, and show what kind of data it rests on."""
@@ -181,50 +151,12 @@ class Run:
         if credits:
             self._banner("open", "**Real, open data.**", *credits)
 
-    def label(self, *cohorts: Cohort) -> str:
-        """Say what these cohorts are, or by default all that the run uses, to end a caption."""
-        names: dict[str, list[str]] = {}
-        for cohort in cohorts or self.cohorts:
-            names.setdefault(cohort.kind, []).append(cohort.name)
-        words = {"simulated": "simulated data", "open": "real data ({})", "restricted": "your data"}
-        parts = [words[kind].format(", ".join(dict.fromkeys(n))) for kind, n in names.items()]
-        text = " and ".join(parts)
-        if not cohorts and any("simulated" in kinds.values() for kinds, _ in self.maps):
-            text += " on a simulated map"
-        return text[:1].upper() + text[1:]
-
-    def identifier(self, name: str, cohort: Cohort) -> str:
-        """Give the ID that a parameter names. papermill's `-p` reads 007 and 1_01 as numbers."""
-        given = self.given[name]
-        if isinstance(given, str):
-            return given
-        ids = (
-            pd.concat([cohort.table["subject"], cohort.excluded["id"]])
-            .astype("str")
-            .drop_duplicates()
-        )
-        alike = ids[pd.to_numeric(ids.str.replace("_", ""), errors="coerce") == given]
-        if len(alike) > 1:
-            raise MorphoError(
-                f"{name} arrived as the number {given}, which fits the IDs {some(alike)}. Give it "
-                f"as text: in quotes, or with papermill's `-r {name} ID`."
-            )
-        return str(alike.iloc[0] if len(alike) else given)
-
-    def _fill(self, text: str, **values: Any) -> str:
-        return self._wording.fill(text, self.words | values) or WITHHELD.format("statement")
-
     def say(self, text: str, *, share: bool = False, **values: Any) -> None:
         """Show computed prose, in Markdown, with `values` in its blanks as for `str.format`.
 
         Pass counts, estimates and users' text as `values`: see `privacy.Wording`.
         """
         self._show(f'<div class="morpho-say">{markdown(self._fill(text, **values))}</div>', share)
-
-    def did(self, sentence: str, **values: Any) -> None:
-        """Add a step that has just run to `methods.md`. The blanks are as in `say`."""
-        if sentence:
-            self._steps[sentence] = self._fill(sentence, **values)
 
     def _caption(self, caption: str, data: str | None, values: Mapping[str, Any]) -> str:
         label = self.label() if data is None else data
@@ -272,6 +204,7 @@ class Run:
                 f'<figure class="morpho-table"><div>{cells}</div>'
                 f"<figcaption>{self._caption(caption + more, data, values)}</figcaption></figure>",
                 share is True or self.shareable,
+                table=f"tables/{name}.csv",
             )
 
     def figure(
@@ -324,19 +257,8 @@ class Run:
     def people(self, pages: PersonPages) -> None:
         """Write a page for each person, and show one. None of this is ever shared."""
         if not self.shareable:
-            self._written.update(pages.write(self.folder / "people", self.banners))
+            self._written.update(pages.write(self.folder / "people", self._banners))
             self._show(pages.preview(), False)
-
-    def result(self, name: str, estimate: Estimate, meaning: str = "") -> Estimate:
-        """Record an estimate in `results.json`. Its `meaning` says what it measures."""
-        if not (self.shareable and privacy.is_too_few(estimate)):
-            self.results[name], self.meanings[name] = estimate, meaning
-        return estimate
-
-    def record(self, estimates: Mapping[str, Estimate], **meanings: str) -> None:
-        """Record several estimates by name, with the meanings of some."""
-        for name, estimate in estimates.items():
-            self.result(name, estimate, meanings.get(name, ""))
 
     @contextmanager
     def optional(self, what: str) -> Iterator[None]:
@@ -360,15 +282,6 @@ class Run:
         if not self.shareable:
             saved.save(self._path("map.npz"))
 
-    def _public(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
-        own = [*PATH_PARAMETERS, "subject"] if self.shareable else []
-        return {
-            name: privacy.WITHHELD_VALUE
-            if name in own and value not in ("", "none", *entries())
-            else value
-            for name, value in parameters.items()
-        }
-
     def finish(self, methods: str = "") -> None:
         """Write `results.json`, `methods.md` and the figures, in place of an earlier run's.
 
@@ -377,53 +290,14 @@ class Run:
         for pattern in ("map.npz", "tables/*.csv", "people/index.html", "people/person-*.html"):
             for stale in set(self.folder.glob(pattern)) - self._written:
                 stale.unlink()
-        drawn = self._write_figures()
-        methods = " ".join([*self._steps.values(), methods]).strip()
-        parameters, libraries = self._public(self.parameters), versions()
-        settings = ", ".join(
-            plain(f"{name} = {value}")
-            for name, value in parameters.items()
-            if name not in PATH_PARAMETERS and value != ""
-        )
-        data = "; ".join(
-            f"{c.name} ({LABELS[c.kind].lower()}; {self._size(c)})" for c in self.cohorts
-        )
-        named = ("morpho", "python", "scikit-learn", "statsmodels", "umap-learn", "opentsne")
-        paragraph = (
-            f"{methods} {f'Data: {data}. ' if data else ''}Parameters: {settings or 'none'}. "
-            f"Software: {', '.join(f'{name} {libraries[name]}' for name in named)}."
-        )
+        paragraph = self._methods(methods)
         (self.folder / "methods.md").write_text(paragraph + "\n", encoding="utf-8")
         self._show(f'<div class="morpho-say">{markdown(paragraph)}</div>', True, role="methods")
         if credits := _once(self._credits):
             self._show(f'<div class="morpho-small">{markdown(credits)}</div>', True, role="credits")
-        provenance = {
-            "notebook": self.notebook,
-            "parameters": parameters,
-            "data": self.label(),
-            "cohorts": {c.name: c.kind for c in self.cohorts},
-            "maps": [{"cohorts": kinds, "sha256": digest} for kinds, digest in self.maps],
-            "private": self.private and not self.shareable,
-            "shareable": self.shareable,
-            "design": self.design,
-            "meanings": self.meanings,
-            "headline": [
-                n for n, m in self.meanings.items() if m and re.fullmatch(self.headline, n)
-            ],
-            "figures": drawn,
-            "versions": libraries,
-            "code": code_digest(),
-            "inputs": [{"cohort": c.name, "sha256": self._hashes(c)} for c in self.cohorts],
-        }
-        results = {
-            name: {
-                k: np.asarray(v).item() if math.isfinite(v) else None for k, v in e.row().items()
-            }
-            for name, e in self.results.items()
-        }
-        text = json.dumps({"results": results, "provenance": provenance}, indent=2)
+        text = json.dumps(self._summary(self._write_figures()), indent=2)
         (self.folder / "results.json").write_text(text + "\n", encoding="utf-8")
-        if provenance["private"]:
+        if self.private and not self.shareable:
             privacy.make_private(self.folder)
 
     def _write_figures(self) -> list[str]:
@@ -434,9 +308,3 @@ class Run:
         if "MORPHO_OUT" not in os.environ:  # the command draws them, with one engine for all runs
             figures.write_svgs(self.folder, specs)
         return list(specs)
-
-    def _hashes(self, cohort: Cohort) -> Mapping[str, str]:
-        if not self.shareable:
-            return dict(cohort.hashes)
-        together = "".join(sorted(cohort.hashes.values()))  # a file's name may hold an ID
-        return {"all files": hashlib.sha256(together.encode()).hexdigest()}

@@ -20,9 +20,11 @@ from morpho_utils.paths import BOOK, SOURCE
 from morpho_utils.publish import lessons, renderings
 from morpho_utils.publish import pages as html
 from morpho_utils.publish.book import Page
+from morpho_utils.publish.folders import read_results
 from morpho_utils.publish.parameters import notebook_names, parameters_of
 
 FOLDED = {"plot": "the plotting code", "key": "the answer key"}
+UNLISTED = "`{}` lists real people, so it is not published here. The command above writes it."
 
 
 class _Stage:
@@ -48,11 +50,25 @@ class _Stage:
         """Render outputs, and publish the tables of the run `page` that they mention."""
 
         def publish(table: str) -> str:
+            if self.lists_real_people(page, table):
+                return ""
             self.write(f"_static/{page}/{table}", (self.runs / page / table).read_bytes())
             return f"_static/{page}/{table}"
 
-        content = "\n".join(html.output_html(output, self.image) for output in outputs).strip()
+        def show(output: Any) -> str:
+            table = html.facts(output).get("table")
+            if table and self.lists_real_people(page, table):
+                return html.markdown(UNLISTED.format(table))
+            return html.output_html(output, self.image)
+
+        content = "\n".join(map(show, outputs)).strip()
         return html.link_tables(content, self.runs / page, publish) if page else content
+
+    def lists_real_people(self, page: str, table: str) -> bool:
+        """Say whether a table has real people's rows, which not every cohort lets us pass on."""
+        kinds = read_results(self.runs / page)["provenance"]["cohorts"].values()
+        columns = pd.read_csv(self.runs / page / table, nrows=0).columns
+        return "subject" in columns and any(kind != "simulated" for kind in kinds)
 
     def figure(self, page: str, words: str) -> str:
         """Give the first figure of a run whose caption has these words, to repeat elsewhere."""

@@ -2,16 +2,20 @@
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from nbformat.v4 import new_output
 
 from morpho_utils import charts, load_cohort
+from morpho_utils.data.simulate import simulate
 from morpho_utils.paths import BOOK
 from morpho_utils.publish import run as running
 from morpho_utils.publish.execute import run_notebook
+from morpho_utils.publish.staging import _Stage
 
 POINTS = charts.points(np.random.default_rng(0).normal(size=(90, 2))).assign(
     subject=[f"SECRET{number}" for number in range(90)], group="<b>&"
@@ -73,6 +77,26 @@ def test_credits_come_once_and_last(start, open_data):
     run.uses(load_cohort("open-lifespan"), load_cohort("oasis1"))
     run.finish()
     assert "".join(start.shown).count("P50 AG05681") == start.shown[-1].count("P50 AG05681") == 1
+
+
+@pytest.mark.parametrize("kind", ["simulated", "open"])
+def test_the_book_passes_on_no_table_of_real_people(start, tmp_path, monkeypatch, kind):
+    outputs = []
+
+    def keep(data, metadata, raw):
+        outputs.append(new_output("display_data", data, metadata=metadata))
+
+    monkeypatch.setattr(running, "display", keep)
+    run = start()
+    run.uses(replace(simulate("simulated", n_people=5), kind=kind))
+    run.table(POINTS, "people", "Everyone.")
+    run.table(POINTS[["x"]].describe(), "summary", "See `tables/summary.csv`.")
+    run.say("See `tables/people.csv`.")
+    run.finish()
+    page = _Stage(tmp_path / "site", run.folder.parent).render(outputs, "cohort_check")
+    files = {path.stem for path in (tmp_path / "site").rglob("*.csv")}
+    assert files == ({"people", "summary"} if kind == "simulated" else {"summary"})
+    assert ("SECRET" in page) == ('people.csv" download' in page) == (kind == "simulated")
 
 
 def test_the_manuals_recipe_makes_a_retitled_pdf(tmp_path, monkeypatch):
