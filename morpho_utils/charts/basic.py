@@ -104,7 +104,7 @@ def agreement(table: pd.DataFrame, x: str, *, label: str, by: str, titles: list[
         base.mark_circle(size=60, opacity=0.9).encode(
             y=alt.Y("value:Q", title=titles[1], scale=unit)
         ),
-    ).properties(width=440, height=400)
+    ).properties(width=400, height=400)
 
 
 def bars(

@@ -73,9 +73,8 @@ def regions(values: pd.Series, *, title: str, limit: float = 1.0) -> Any:
     ranked = bars(table, "feature", "value", title=title)
     if len(_by_region(values.dropna())) < 4:
         return ranked
-    return alt.hconcat(
-        _brain(values.dropna(), title=title, limit=limit), ranked.properties(width=140)
-    )
+    both = _brain(values.dropna(), title=title, limit=limit) | ranked.properties(width=140)
+    return both.resolve_legend(color="independent")  # so that it stays under the brain on a phone
 
 
 def colour_limit(values: pd.Series) -> float:

@@ -66,7 +66,7 @@ def intervals(
     `by` names a column to colour by; the dashed line is at `reference`.
     """
     data = drawn(table, label, "value", "low", "high", "people", by)
-    x = alt.X("low:Q", title=title).axis(tickCount=7)
+    x = alt.X("low:Q", title=title).axis(tickCount=5)
     x = x.scale(domain=list(domain), clamp=True) if domain else x.scale(zero=False)
     guides = [] if reference is None else [guide(x=reference)]
     return alt.layer(

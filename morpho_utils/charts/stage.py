@@ -118,6 +118,5 @@ def stage_explorer(
         .encode(**dots),
         own(steps, past).mark_circle(color=INK, size=60, opacity=1).encode(**dots),
     )
-    return alt.vconcat(
-        top.properties(width=WIDTH, height=290), bottom.properties(width=WIDTH, height=170)
-    ).add_params(who, upto)
+    both = top.properties(width=WIDTH, height=290) & bottom.properties(width=WIDTH, height=170)
+    return both.add_params(who, upto).resolve_legend(color="independent")

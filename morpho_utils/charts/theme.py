@@ -29,6 +29,8 @@ FIXED = {
     "As published": ORANGE,
     "Partly repaired": VIOLET,
     "Baseline": GREY,
+    "Visits": ORANGE,  # as what is held out, which is sound only if it is people
+    "People": GREEN,
     "holds": GREEN,
     "differs": ORANGE,
     "A finding": GREEN,

@@ -75,6 +75,7 @@ def every_kind():
         "surface": charts.risk_surface(surface.to_frame().assign(risk=rng.random(8))),
         "slider": charts.slider(charts.stacked(stops, cloud, "k"), "k", "stage"),
         "gallery": charts.gallery(layouts, labels),
+        "stages": charts.stage_map(cloud.assign(diagnosis=["CN", "MCI"] * 30), ["Stage", "Pace"]),
         "brain": charts.regions(
             pd.Series([0.2, 0.4, 0.5, 0.7], [f"{name}_thickness" for name in regions]), title="ICC"
         ),
@@ -117,6 +118,10 @@ def texts(box, role=None):
     return [one["text"] for one in found if one["text"] and role in (None, one["role"])]
 
 
+def dimmed(box):
+    return [one["opacity"] == 0.08 for one in box.evaluate(DRAWN) if one["opacity"] in (0.08, 0.8)]
+
+
 def states(box):
     """Put a chart's control in each of its states in turn."""
     if n_options := box.locator("option").count():
@@ -153,12 +158,13 @@ def test_every_state_of_every_control_is_drawn_whole(report, visit, screen):
             pictures.append(box.locator("canvas").evaluate("canvas => canvas.toDataURL()"))
         assert len(set(pictures)) == len(pictures)
         n_states += len(pictures)
-    assert n_states == 23 and not page.problems
+    assert n_states == 24 and not page.problems
     assert chart(page, "atlas").locator(":checked").count() == 1  # its twin has the same control
 
     for name in ("ladder", "ladders"):
         assert {*STEPS, "0.71"} <= set(texts(chart(page, name)))
         assert chart(page, name).locator("canvas").bounding_box()["width"] > 280
+    assert chart(page, "stages").locator("canvas").bounding_box()["height"] > 320
     assert sorted(texts(chart(page, "confusion"), "axis-label")) == sorted(2 * MOVES)
     assert "Right caudal anterior cingulate" in texts(chart(page, "brain"))
     assert min(map(float, texts(chart(page, "brain"), "legend-label"))) >= 0.2
@@ -214,7 +220,14 @@ def test_a_finger_chooses_a_person_reads_a_tooltip_and_draws_a_box(report, visit
         touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [at]})
     touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
     settle(page)
-    assert {0.08, 0.8} <= {one["opacity"] for one in gallery.evaluate(DRAWN)}
+    picked = dimmed(gallery)
+    assert any(picked) and not all(picked)
+    page.set_viewport_size({"width": 740, "height": 375})
+    settle(page)
+    assert gallery.locator("canvas").bounding_box()["width"] > 500 and dimmed(gallery) == picked
+    gallery.locator("canvas").dblclick(position={"x": 300, "y": 100})
+    settle(page)
+    assert not any(dimmed(gallery))
     assert not page.problems
 
 

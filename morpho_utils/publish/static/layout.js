@@ -32,7 +32,8 @@ const morphoLayout = (function () {
     children(view).forEach((child) => stack(child, room));
   }
 
-  // Let no plot be wider than `most`, shared between columns. A map keeps its proportions.
+  // Let no plot be wider than `most`, shared between columns. A square keeps its proportions,
+  // and so does a map, unless its axes have numbers that need the room.
   function limit(view, most, trim) {
     const columns = view.columns || 1;
     for (const child of children(view)) {
@@ -42,7 +43,8 @@ const morphoLayout = (function () {
     if (typeof view.width === "number") {
       const width = Math.floor(Math.max(LEAST, Math.min(view.width, most) - trim));
       if (width < view.width) {
-        if (/^y\d*$/.test(y?.field) || view.projection) view.height *= width / view.width;
+        const isMap = (/^y\d*$/.test(y?.field) && !y.axis?.tickCount) || view.projection;
+        if (isMap || view.height === view.width) view.height *= width / view.width;
         for (const { mark } of layers(view)) {
           if (typeof mark?.limit === "number") mark.limit -= view.width - width;
         }

@@ -84,7 +84,8 @@
     const controls = add(box, "form", { className: "morpho-controls", autocomplete: "off" });
     const plot = add(box, "div", { className: "morpho-plot" });
     const printed = add(box, "div", { className: "morpho-printed" });
-    plot.classList.toggle("brushed", parameters(spec).some((one) => kind(one) === "interval"));
+    const brushes = parameters(spec).filter((one) => kind(one) === "interval");
+    plot.classList.toggle("brushed", brushes.length > 0);
     const cue = cueScrolling(plot);
     const width = () => plot.querySelector("canvas").offsetWidth;
     let embedded, room, queue;
@@ -99,10 +100,14 @@
 
     async function refit() {
       if (box.view) remember(spec, box.view);
+      const stores = box.view ? brushes.map(({ name }) => `${name}_store`) : [];
+      const brushed = stores.map((store) => [store, box.view.data(store)]);
       const focus = [...controls.elements].indexOf(document.activeElement);
       box.classList.add("fitting");
       room = plot.clientWidth;
       await morphoLayout.fit(spec, room || Infinity, draw); // a folded chart has no room yet
+      // What was brushed is kept in the data's units, so it holds at any size.
+      for (const [store, ranges] of brushed) await box.view.data(store, ranges).runAsync();
       controls.elements[focus]?.focus({ preventScroll: true });
       box.classList.remove("fitting");
       cue();
