@@ -66,9 +66,10 @@ def in_unit_squares(table: pd.DataFrame, panel: str, aspect: float = 0) -> pd.Da
     """
     table = table.reset_index(drop=True)
     xy = table.groupby(panel, observed=True)[["x", "y"]]
-    low, span = xy.transform("min"), xy.transform("max") - xy.transform("min")
+    low, high = xy.transform("min"), xy.transform("max")
+    span = (high - low).replace(0, 1)
     frame = np.outer(np.maximum(span["x"], span["y"] * aspect), [1, 1 / aspect]) if aspect else span
-    return table.assign(**(0.5 + ((table[["x", "y"]] - low - span / 2) / frame).fillna(0)).round(3))
+    return table.assign(**(0.5 + (table[["x", "y"]] - (low + high) / 2) / frame).round(3))
 
 
 def _states(table: pd.DataFrame, state: str, by: str, size: int, aspect: float = 0) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from typing import Any
 
 import yaml
 
+import morpho_utils
 from morpho_utils import cache
 from morpho_utils.data.manifest import entries
 from morpho_utils.errors import DataUnavailable, MorphoError
@@ -87,18 +88,36 @@ def _run(page: Page, runs: Path, progress: Progress) -> None:
         shutil.rmtree(runs / page.name, ignore_errors=True)
 
 
-def _run_lesson(name: str, runs: Path, progress: Progress) -> str:
-    """Bring a lesson up to date, and give the fingerprint of what it was run from."""
-    fingerprint = lessons.solved(name, runs, progress).metadata["fingerprint"]
-    return str(fingerprint)
+def _run_all(pages: list[Page], runs: Path, n_jobs: int, progress: Progress) -> list[str]:
+    """Bring every page and lesson up to date, and give the lessons' fingerprints."""
+    with ThreadPoolExecutor(n_jobs) as pool:
+        list(pool.map(lambda page: _run(page, runs, progress), pages[:-1]))
+        taught = list(pool.map(lambda name: lessons.solved(name, runs, progress), lessons.names()))
+    _run(pages[-1], runs, progress)  # which gathers the others' results
+    return [lesson.metadata["fingerprint"] for lesson in taught]
 
 
-def _sphinx(stage: Path) -> Path:
+def _digest(pages: list[Page], taught: list[str]) -> str:
+    """Hash everything that the book's pages are made from."""
+    sources = [SOURCE / "_config.yml", *BOOK.rglob("*"), *SOURCE.glob("benchmarks/results.json")]
+    sources += lessons.FOLDER.glob("diagrams/*")
+    state = (pages, taught, [path.read_bytes() for path in sorted(sources) if path.is_file()])
+    return hashlib.sha256(repr((state, cache.code_digest())).encode()).hexdigest()
+
+
+def _lay_out(pages: list[Page], out: Path, commands: Sequence[dict]) -> None:
+    """Replace `out/html`, once Jupyter Book has succeeded."""
+    from morpho_utils.publish.staging import stage_book
+
     command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
-    done = subprocess.run([*command, str(stage), "-W", "--keep-going", "-q"], capture_output=True)
-    if done.returncode:
-        raise MorphoError(f"Jupyter Book failed:\n{done.stderr.decode(errors='replace')[-4000:]}")
-    return stage / "_build" / "html"
+    with tempfile.TemporaryDirectory(prefix=UNFINISHED, dir=out) as stage:
+        stage_book(pages, out / "runs", Path(stage), commands)
+        done = subprocess.run([*command, stage, "-W", "--keep-going", "-q"], capture_output=True)
+        if done.returncode:
+            said = done.stderr.decode(errors="replace")[-4000:]
+            raise MorphoError(f"Jupyter Book failed:\n{said}")
+        shutil.rmtree(out / "html", ignore_errors=True)
+        Path(stage, "_build", "html").replace(out / "html")
 
 
 def build_book(
@@ -115,52 +134,26 @@ def build_book(
     With `cohort`, the book gains pages for it, which hold aggregates only. `commands` describes
     the command line, for its page.
     """
-    with writing_to(out):
-        return _build(out.resolve(), cohort, reference, commands, n_jobs, progress)
-
-
-def _build(
-    out: Path,
-    cohort: str,
-    reference: str,
-    commands: Sequence[dict],
-    n_jobs: int,
-    progress: Progress,
-) -> Path:
+    out, pages = out.resolve(), planned_pages(cohort, reference)
     runs, html, stamp = out / "runs", out / "html", out / ".morpho-book"
-    if not stamp.exists() and (html.exists() or runs.exists()):
-        raise MorphoError(f"{out} has html or runs that Morpho did not make. Choose another --out.")
-    if cohort:
-        from morpho_utils.data.load import load_cohort
-
-        for name in filter(None, (cohort, reference)):
-            load_cohort(name)  # so that a mistake stops the build before it starts
-    pages = planned_pages(cohort, reference)
-    runs.mkdir(parents=True, exist_ok=True)
-    stamp.touch()
-    for page in planned_pages("any"):
-        if page.own and not cohort:
-            shutil.rmtree(runs / page.name, ignore_errors=True)
-    _fetch(pages)
-    with ThreadPoolExecutor(n_jobs) as pool:  # the last page gathers the others' results
-        list(pool.map(lambda page: _run(page, runs, progress), pages[:-1]))
-        taught = list(pool.map(lambda name: _run_lesson(name, runs, progress), lessons.names()))
-    _run(pages[-1], runs, progress)
-
-    sources = [SOURCE / "_config.yml", *BOOK.rglob("*"), *SOURCE.glob("benchmarks/results.json")]
-    sources += lessons.FOLDER.glob("diagrams/*")
-    state = (pages, taught, [path.read_bytes() for path in sorted(sources) if path.is_file()])
-    digest = hashlib.sha256(repr((state, cache.code_digest())).encode()).hexdigest()
-    if stamp.read_text(encoding="utf-8") != digest or not (html / "index.html").exists():
-        from morpho_utils.publish.staging import stage_book
-
-        progress("Laying out the pages")
-        with tempfile.TemporaryDirectory(prefix=UNFINISHED, dir=out) as stage:
-            stage_book(pages, runs, Path(stage), commands)
-            built = _sphinx(Path(stage))
-            shutil.rmtree(html, ignore_errors=True)
-            built.replace(html)
-        stamp.write_text(digest, encoding="utf-8")
+    with writing_to(out):
+        if not stamp.exists() and (html.exists() or runs.exists()):
+            raise MorphoError(
+                f"{out} has html or runs that Morpho did not make. Choose another --out."
+            )
+        for name in filter(None, (cohort, reference)) if cohort else ():
+            morpho_utils.load_cohort(name)  # so that a mistake stops the build before it starts
+        runs.mkdir(exist_ok=True)
+        stamp.touch()
+        for page in planned_pages("any"):
+            if page.own and not cohort:
+                shutil.rmtree(runs / page.name, ignore_errors=True)
+        _fetch(pages)
+        digest = _digest(pages, _run_all(pages, runs, n_jobs, progress))
+        if stamp.read_text(encoding="utf-8") != digest or not (html / "index.html").exists():
+            progress("Laying out the pages")
+            _lay_out(pages, out, commands)
+            stamp.write_text(digest, encoding="utf-8")
 
     if missing := [page for page in pages if page.missing]:
         names = " ".join(sorted({name for page in missing for name in page.missing.split()}))
