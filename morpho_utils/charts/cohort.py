@@ -4,6 +4,7 @@ import altair as alt
 import pandas as pd
 
 from morpho_utils.charts.geometry import thinned
+from morpho_utils.charts.labels import region_name
 from morpho_utils.charts.parts import colour, drawn
 from morpho_utils.charts.theme import INK, PALE, WIDTH, separate
 
@@ -52,7 +53,7 @@ def centile_curves(
     """Draw `value` against `age` for each `centile`, over `people` coloured by `group`."""
     x = alt.X("age:Q", title="Age (years)").scale(zero=False, nice=False, padding=24)
     x = x.axis(tickCount=7)
-    y = alt.Y("value:Q", title=title).scale(zero=False).axis(tickCount=6)
+    y = alt.Y("value:Q", title=region_name(title)).scale(zero=False).axis(tickCount=6)
     data = drawn(curves, "age", "centile", "value", "people")
     median = alt.datum.centile == "50"
     lines = alt.Chart(data).mark_line(color=INK)
@@ -83,7 +84,7 @@ def spaghetti(
     """Draw each `group`'s line of `value` against `years`, over a sample of people's own."""
     data = drawn(lines, "group", "years", "value", "people")
     x = alt.X("years:Q", title="Years since the first usable visit").axis(tickCount=7)
-    y = alt.Y("value:Q", title=title).scale(zero=False).axis(tickCount=6)
+    y = alt.Y("value:Q", title=region_name(title)).scale(zero=False).axis(tickCount=6)
     shades, means = colour(data, "group", ""), alt.Chart(data)
     layers = [
         means.mark_line(strokeWidth=7, color="white").encode(x, y, detail="group:N"),

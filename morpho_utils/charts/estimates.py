@@ -6,6 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
+from morpho_utils.charts.labels import region_name
 from morpho_utils.charts.parts import colour, drawn, guide, in_panels, tooltips
 from morpho_utils.charts.theme import GREY, INK, SLATE, WIDTH, separate
 
@@ -93,7 +94,7 @@ def ladder(table: pd.DataFrame, *, title: str) -> Any:
 def effect_sizes(table: pd.DataFrame) -> alt.LayerChart:
     """Draw each `feature`'s effect size and interval, in grey where it is not `found`."""
     labels = table["found"].map({True: "A finding", False: "Could be chance"})
-    rows = table.assign(found=labels)
+    rows = table.assign(found=labels, feature=table["feature"].map(region_name))
     low, high = min(rows["low"].min(), 0), max(rows["high"].max(), 0)
     domain = round(low - 0.1, 1), round(high + 0.1 + (high - low) / 6, 1)  # room for the numbers
     return intervals(

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 
 from morpho_utils import charts
+from morpho_utils.charts.maps import in_unit_squares
 from morpho_utils.charts.theme import to_spec
 from morpho_utils.data.regions import DKT, cortical_names
 from morpho_utils.evaluation.progression import readings
@@ -75,3 +76,19 @@ def test_every_chart_is_valid():
     assert set(charts.__all__) - set(built) == {"colour_limit", "points", "separate", "stacked"}
     for chart in built.values():
         alt.Root.validate(to_spec(chart))
+
+
+def test_regions_have_plain_names():
+    name = "lh_cuneus_thickness"
+    table = pd.DataFrame({"feature": [name], "value": 1.0, "low": 0.5, "high": 2.0, "found": True})
+    table = table.assign(age=70.0, years=0.0, centile="50", group="CN")
+    by_time = (draw(table, title=name) for draw in (charts.centile_curves, charts.spaghetti))
+    for chart in (charts.effect_sizes(table), *by_time):
+        text = str(to_spec(chart))
+        assert "Left cuneus thickness" in text and name not in text
+
+
+def test_a_row_with_no_place_gets_none_in_a_panel():
+    table = pd.DataFrame({"x": [2, 4, np.nan], "y": [1, 1, np.nan], "map": "A"})
+    placed = in_unit_squares(table, "map")[["x", "y"]]
+    np.testing.assert_array_equal(placed, [[0, 0.5], [1, 0.5], [np.nan, np.nan]])
