@@ -145,12 +145,12 @@ def checks(
     x = alt.X("low:Q", title=title).scale(zero=percent, padding=0 if percent else 10)
     usual = alt.Chart(alt.InlineData(values=[{"low": band[0], "high": band[1], "at": expected}]))
     layers = [
-        base.mark_rule(strokeWidth=2).encode(
+        base.mark_rule(color=SLATE, strokeWidth=2).encode(
             x.axis(format=number, tickCount=5, tickMinStep=0.01 if percent else 0.1), x2="high"
         ),
         usual.mark_rect(color=GREY, opacity=0.15).encode(x="low:Q", x2="high"),
         usual.mark_rule(color=GREY, strokeDash=[4, 4]).encode(x="at:Q"),
-        base.mark_circle(size=60, opacity=1).encode(x="value:Q"),
+        base.mark_circle(color=SLATE, size=60, opacity=1).encode(x="value:Q"),
     ]
     step = 28 if len(data) <= 12 else 16
     return separate(
