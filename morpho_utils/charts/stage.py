@@ -7,24 +7,11 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from morpho_utils.charts.basic import drawn
+from morpho_utils.charts.geometry import ellipses, extent, thinned
 from morpho_utils.charts.labels import region_name
-from morpho_utils.charts.maps import density, extent, thinned
-from morpho_utils.charts.theme import GREY, INK, PALE, WIDTH, colour
-
-RADIUS = 2.4477  # in standard deviations: the ellipse that holds 95% of a normal distribution
-SHADE = "#009E73"
-
-
-def ellipses(placed: pd.DataFrame, n_points: int = 32) -> np.ndarray:
-    """Trace each row's 95% ellipse, as stages and paces of shape (2, n_rows, n_points + 1)."""
-    angle = np.linspace(0, 2 * np.pi, n_points + 1)
-    stage, pace, across, up, r = (
-        placed[[name]].to_numpy(float)
-        for name in ("stage", "pace", "stage_sd", "pace_sd", "correlation")
-    )
-    tilted = np.cos(angle - np.arccos(r.clip(-1, 1)))
-    return np.array([stage + RADIUS * across * np.cos(angle), pace + RADIUS * up * tilted])
+from morpho_utils.charts.maps import density
+from morpho_utils.charts.parts import colour, drawn
+from morpho_utils.charts.theme import GREEN, GREY, INK, PALE, WIDTH
 
 
 def _position(frame: pd.DataFrame, titles: Sequence[str]) -> dict[str, Any]:
@@ -99,7 +86,7 @@ def stage_explorer(
         own(rings, "datum.visit == 1")
         .mark_line(color=GREY, strokeDash=[3, 3], strokeWidth=1)
         .encode(**ring),
-        own(rings, now).mark_line(color=SHADE, fill=SHADE, fillOpacity=0.15).encode(**ring),
+        own(rings, now).mark_line(color=GREEN, fill=GREEN, fillOpacity=0.15).encode(**ring),
         path.mark_line(color=INK, strokeWidth=1.5).encode(order="visit:Q"),
         path.mark_circle(color=INK, size=35, opacity=1).encode(tooltip="note:N"),
         own(steps, now)
@@ -123,14 +110,13 @@ def stage_explorer(
         # Every fan, unseen, holds the axes still as the slider moves.
         own(fans).mark_rule(opacity=0).encode(x=age, y=height("low"), y2="high:Q"),
         own(fans, now)
-        .mark_area(color=SHADE, opacity=0.18)
+        .mark_area(color=GREEN, opacity=0.18)
         .encode(x=age, y=height("low"), y2="high:Q"),
-        own(fans, now).mark_line(color=SHADE).encode(x=age, y=height("value")),
+        own(fans, now).mark_line(color=GREEN).encode(x=age, y=height("value")),
         own(steps, f"!({past})")
         .mark_point(color=GREY, fill=PALE, fillOpacity=0.2, size=45)
         .encode(**dots),
         own(steps, past).mark_circle(color=INK, size=60, opacity=1).encode(**dots),
     )
-    return alt.vconcat(
-        top.properties(width=WIDTH, height=290), bottom.properties(width=WIDTH, height=170)
-    ).add_params(who, upto)
+    both = top.properties(width=WIDTH, height=290) & bottom.properties(width=WIDTH, height=170)
+    return both.add_params(who, upto).resolve_legend(color="independent")
