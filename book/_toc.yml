@@ -47,6 +47,7 @@ parts:
     chapters:
       - file: linked_charts
       - file: three_leaks
+      - file: headlines
       - file: replication
       - file: which_method
   - caption: Your own data

@@ -156,6 +156,16 @@ pages:
       adapted with a few of the left-out site's people, and judged on the rest, whose mean z-score
       should be zero in every region. The error is how far those means are from zero, beyond chance.
 
+  headlines:
+    notebook: headlines
+    needs: [open-lifespan, oasis1, paquid]
+    title: How firm are the findings?
+    intro: >-
+      A map depends on its seed, and a score on how people fell into folds. One fit is therefore too
+      frail for a headline. Each finding of the [front page](index) is refitted here, with one seed
+      after another, until the mean is steady to 0.01. Its interval then covers both the luck of who
+      was in the cohort and the luck of one fit.
+
   replication: {notebook: replication, parameters: {runs: runs, book_url: ./}}
 
 # Added by `morpho build --cohort`, with aggregates only.

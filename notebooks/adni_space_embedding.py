@@ -39,17 +39,9 @@ baseline = "auto"  # The columns to beat, separated by commas; auto is age, sex 
 random_state = 0  # The seed for maps and splits (0 to 1000000).
 
 # %%
-from morpho_utils import charts
+from morpho_utils import charts, sections
 from morpho_utils.data import load_cohort, map_features
-from morpho_utils.evaluation import (
-    Estimate,
-    auc,
-    auc_difference,
-    correlation,
-    estimates_table,
-    mean_moves,
-    path_checks,
-)
+from morpho_utils.evaluation import auc, auc_difference, correlation, estimates_table
 from morpho_utils.methods import PathAtlas, SameSizeKMeans, UMAPMap, VisitMap
 from morpho_utils.publish import Run
 from morpho_utils.studies import all_features, departures, own_map, paths, wording
@@ -93,29 +85,15 @@ run.did(
 # can be compared. We check whether they can. Unlike the paper's steps, ours may span a missed year.
 
 # %%
-if people.chosen.longitudinal:
-    gaps = people.time_steps()
-    run.table(
-        path_checks.summarise_steps(gaps),
-        "binning",
-        "Years between successive {scan}s of the people analysed. After binning, the paper has a "
-        "median of 1.01, a mean of 1.00 and an SD of 0.14 in ADNI.",
-        share=True,
-    )
-    run.figure(
-        charts.histogram(gaps, "step", by="visits", title="Years since the visit before"),
-        "The steps of the paths. After binning, {yearly:.0%} of them round to one year.",
-        yearly=(gaps.query("visits == 'After binning'")["step"].round() <= 1).mean(),
-        alt="Two overlapping histograms of the time between visits, before and after binning.",
-        share=True,
-    )
+sections.binning(run, people)
 
 # %% [markdown] report="The map"
 # ## Fit on the space set, and place the rest
 #
 # Everything is learnt from people who will not be scored: scanner offsets from the unimpaired, then
 # z-scores and the map from the space set. Expect a weaker correlation with age than in a reference
-# of all ages, since a narrow range of ages weakens any correlation with age.
+# of all ages, since a narrow range of ages weakens any correlation with age. The map
+# is mirrored if need be, to put thick entorhinal cortex at the top as the paper has it.
 
 # %%
 umap = UMAPMap(n_neighbors=n_neighbors, optimizer=optimizer, random_state=random_state)
@@ -127,19 +105,8 @@ run.table(scans, "positions")
 
 # %%
 r_age = correlation(space["age"], space["x"], groups=space["subject"])
-loadings, named_regions = paths.read_axes(fitted, space)
 run.result("r_age_axis0", r_age, "Correlation of axis 0 with age, in the space set")
-run.record(named_regions)
 run.result("r_age_axis1", correlation(space["age"], space["y"], groups=space["subject"]))
-run.table(loadings.reset_index(names="feature"), "regional_correlations", share=True)
-if named_regions:
-    run.table(
-        paths.named_regions_table(named_regions),
-        "named_regions",
-        "The regions that the paper names, with hemispheres averaged, and 95% intervals. The map "
-        "is mirrored if need be, to put thick entorhinal cortex at the top as the paper has it.",
-        share=True,
-    )
 run.say(
     "Axis 0 correlates with age at r = {r}. The paper reports 0.4 in ADNI.", r=r_age, share=True
 )
@@ -151,13 +118,9 @@ run.figure(
     alt="A cloud of points, one for each visit, coloured by diagnosis.",
     share=charts.density(space, "diagnosis"),
 )
-for number, axis in enumerate("xy"):
-    run.figure(
-        charts.regions(loadings[axis], title=f"Correlation with axis {number}"),
-        f"The features' correlations with axis {number}, strongest first.",
-        alt=f"A bar chart of the features' correlations with axis {number}.",
-        share=True,
-    )
+
+# %%
+sections.axes(run, paths.read_axes(fitted, space))
 
 # %% [markdown] report="Do repeat visits clump?"
 # ## Is a visit's nearest neighbour the same person?
@@ -175,7 +138,6 @@ views = {
 }
 same = own_map.own_neighbour_share(fitted, space)
 run.result("own_neighbour_share", same, "Share of visits nearest to one of the same person's")
-run.table(sweep, "sweep", share=True)
 
 # %% tags=["plot"]
 layouts = charts.stacked(stops, space[["diagnosis"]], "n_neighbors")
@@ -190,12 +152,7 @@ run.figure(
     "The space set's map with few and with many neighbours, by age, as in the paper's Fig. 3d-f.",
     alt="Maps side by side, one for each number of neighbours, coloured by age.",
 )
-run.figure(
-    charts.lines(sweep, "n_neighbors", "r", by="axis", y_title="|r| with age", x_mark=n_neighbors),
-    "Each axis's correlation with age across the sweep. The dashed line is this run's choice.",
-    alt="A line for each axis, of its correlation with age against the number of neighbours.",
-    share=True,
-)
+sections.sweep(run, sweep, n_neighbors)
 if people.chosen.longitudinal:
     run.figure(
         charts.highlighted(own_map.most_followed(views), "fit", "person"),
@@ -209,7 +166,8 @@ if people.chosen.longitudinal:
 # ## Clusters, paths and the atlas
 #
 # The validation set's visits are cut into clusters of equal size. A *path* lists the clusters of
-# someone's last visits, and the *atlas* gives each path its share of converters.
+# someone's last visits, and the *atlas* gives each path its share of converters. A *monotone* path
+# never steps to the left. The paper reads those as ageing and disease, and the rest as noise.
 
 # %%
 counted = paths.count_paths(
@@ -217,50 +175,8 @@ counted = paths.count_paths(
     SameSizeKMeans(n_clusters=n_clusters, random_state=random_state),
     PathAtlas(n_clusters=n_clusters, length=max(people.lengths)),
 )
-atlas, moves = counted.atlas.table(), mean_moves(counted.scans)
-run.record(counted.end_clusters())
-run.table(atlas, "atlas", share=True)
-
-# %% tags=["plot"]
-if people.chosen.longitudinal:
-    run.table(moves, "mean_moves", share=True)
-    run.figure(
-        charts.person_paths(counted.scans),
-        "The last visits of up to 150 placed people. Choose one to see that person's path.",
-        alt="A map of people, with one person's numbered path drawn across it.",
-    )
-    run.figure(
-        charts.arrows(moves, counted.scans),
-        "Mean movement from first visit to last, by starting cluster and outcome.",
-        alt="Pairs of arrows on the map, for converters and for stable people.",
-        share=charts.arrows(moves),
-    )
-share_of = f"Share of {people.words['cases']}"
-run.figure(
-    charts.atlas(atlas, title=share_of),
-    "The atlas's most-used {path}s, with 95% intervals and the counts behind them.",
-    alt="The share of {cases} for each {path}, with its interval.",
-    share=charts.atlas(atlas, opening=1, title=share_of),
-)
-
-# %% [markdown]
-# A *monotone* path never steps to the left. The paper reads those as ageing and disease, and the
-# rest as noise. If the drift is real, more people only move right than only move left.
-
-# %%
-if people.chosen.longitudinal:
-    monotone = path_checks.monotone_paths(atlas)
-    n_counted = counted.scans["subject"].nunique()
-    run.result("share_monotone_paths", Estimate.point(monotone.mean(), n_counted))
-    run.table(
-        path_checks.risk_by_direction(counted.scans).rename(columns={"value": "converters"}),
-        "path_directions",
-        "The share of converters by how a person's last three visits run, with 95% intervals. "
-        "Anyone who leaves the rightmost cluster is in two rows. Of the paths in use, {part:.0%} "
-        "are monotone.",
-        part=monotone.mean(),
-        share=True,
-    )
+sections.movement(run, people, counted)
+sections.atlas(run, people, counted)
 
 # %% [markdown] report="Do converters move differently?"
 # ## Do converters move differently?
@@ -320,7 +236,6 @@ with run.optional("The mixed model"):
 # %%
 trial = paths.choose_and_test(scans, people.lengths, n_repeats=n_repeats, random_state=random_state)
 run.result("test_auc", trial.test_auc, "AUC of the chosen atlas on the test set, as published")
-run.table(trial.aucs, "cross_validation", share=True)
 run.say(
     trial.choice + " **This is no forecast**: a person may be scored on the diagnosis made at the "
     "very visit that was mapped.",
@@ -332,24 +247,7 @@ run.say(
     auc=trial.test_auc,
     share=True,
 )
-run.did(
-    "Same-size k-means and a path atlas were chosen by repeated ten-fold cross-validation, to tell "
-    "who had {outcome}, and tested on a tenth of the people."
-)
-
-# %% tags=["plot"]
-run.figure(
-    charts.roc(trial.curves, by="length", panel="n_clusters"),
-    "Mean ROC curves over the folds, for each setting that was tried.",
-    alt="Panels of ROC curves, one for each number of clusters.",
-    share=True,
-)
-run.figure(
-    charts.heatmap(trial.aucs, "n_clusters", "length", "auc"),
-    "Mean AUC over the folds of the validation set.",
-    alt="A grid of AUCs by number of clusters and path length.",
-    share=True,
-)
+sections.validation(run, trial)
 
 # %% [markdown] report="Is this map better?"
 # ## Sound: two maps, on the same people
@@ -391,7 +289,7 @@ scores = estimates_table(scores).assign(protocol=["As published", *["Sound"] * 3
 run.table(scores, "scores", share=True)
 run.say(
     "The own map {verdict} its rival: the difference in AUC is {difference:+.2f}.",
-    verdict=difference.side("beats", "loses to", "cannot be told apart from"),
+    verdict=difference.verdict,
     difference=difference,
     share=True,
 )
@@ -474,22 +372,10 @@ plain = all_features.compare(
     inputs,
     baseline_names,
     folds=own.folds,
-    maps={"Map and atlas": own.risk},
+    on_map=own.risk,
     random_state=random_state,
 )
-run.record(plain.results, **all_features.MEANINGS)
-run.table(plain.table, "all_features", share=True)
-run.say(all_features.STORY, **plain.words, share=True)
-run.did(all_features.METHOD, **plain.words)
-
-# %% tags=["plot"]
-run.figure(
-    charts.intervals(plain.table),
-    "AUC for telling who has {reached} at their last diagnosis, in the same held-out people, "
-    "with 95% intervals.",
-    alt="AUCs with intervals, among them those of all the features and of the baseline.",
-    share=True,
-)
+sections.all_features(run, plain, "telling who has {outcome}")
 
 # %% [markdown]
 # ## Save the map

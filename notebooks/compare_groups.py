@@ -32,7 +32,7 @@ false_discovery_rate = 0.05  # The share of findings that may be false (0.001 to
 random_state = 0  # The seed for folds (0 to 1000000).
 
 # %%
-from morpho_utils import charts
+from morpho_utils import charts, sections
 from morpho_utils.data import load_cohort
 from morpho_utils.data.ledger import some
 from morpho_utils.evaluation import Estimate
@@ -135,9 +135,7 @@ for kind, brain in charts.effect_brains(marked).items():
 plain = all_features.compare(
     data.first, data.case, data.features, baseline_names, random_state=random_state
 )
-run.record(plain.results, **all_features.MEANINGS)
-run.table(plain.table, "all_features", share=True)
-run.say(all_features.STORY, **plain.words, share=True)
+sections.all_features(run, plain, "telling {cases} from {others}")
 if unequal := [name for name in groups.imbalance(data) if name not in baseline_names]:
     run.say(
         "**The sides also differ in {names},** which the measurements may give away. Add that to "
@@ -151,15 +149,7 @@ if circular := groups.diagnostic_tests(data):
         names=some(circular),
         share=True,
     )
-run.did(f"{all_features.METHOD} {wording.INTERVALS}", **plain.words)
-
-# %% tags=["plot"]
-run.figure(
-    charts.intervals(plain.table),
-    "AUC for telling {cases} from {others} in held-out people, with 95% intervals.",
-    alt="Two AUCs with intervals: all the features, and the baseline.",
-    share=True,
-)
+run.did(wording.INTERVALS)
 
 # %% [markdown] report="Change over time"
 # ## Estimate each group's yearly change

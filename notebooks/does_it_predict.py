@@ -268,7 +268,7 @@ for known, added in forecast.added_by_map(outcomes, risks).items():
     )
 aucs, differences = estimates_table(scores.auc), estimates_table(gains)
 aucs["input"] = np.where(aucs["model"].str.contains("Map|atlas"), "The map", "No map")
-aucs.loc[aucs["model"] == "Progression", "input"] = "Stage and pace"
+aucs.loc[aucs["model"] == "Progression", "input"] = "The progression map"
 run.table(aucs, "forecast_auc", share=True)
 run.table(differences, "forecast_gain", share=True)
 

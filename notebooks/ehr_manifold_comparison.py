@@ -36,7 +36,7 @@ random_state = 0  # The seed for maps and splits (0 to 1000000).
 # %%
 import numpy as np
 
-from morpho_utils import charts, methods
+from morpho_utils import charts, methods, sections
 from morpho_utils.data import load_cohort
 from morpho_utils.evaluation import Estimate, estimates_table
 from morpho_utils.publish import Run
@@ -415,8 +415,9 @@ with run.optional("The finer target"):
 # ## Set all the features beside a baseline
 #
 # The SVM weighs every column alike, so a few informative ones can drown among hundreds. A penalised
-# regression finds them. We give it a simpler question, one row for each person: is the diagnosis at
-# their last analysed visit worse than their first? The `baseline` is what you would know anyway.
+# regression finds them. We give it a simpler question than the maps had, with one row for each
+# person: is the diagnosis at their last analysed visit worse than their first? The `baseline` is
+# what you would know anyway.
 
 # %%
 with run.optional("The comparison with a baseline"):
@@ -424,16 +425,7 @@ with run.optional("The comparison with a baseline"):
     plain = all_features.compare(
         last, worse, record.columns, baseline_names, random_state=random_state
     )
-    run.record(plain.results, **all_features.MEANINGS)
-    run.table(plain.table, "all_features", share=True)
-    run.say(all_features.STORY, **plain.words, share=True)
-    run.did(all_features.METHOD, **plain.words)
-    run.figure(
-        charts.intervals(plain.table),
-        "AUC for recognising a worse diagnosis, in held-out people, with 95% intervals.",
-        alt="Two AUCs with intervals: all the features, and the baseline.",
-        share=True,
-    )
+    sections.all_features(run, plain, "recognising a worse diagnosis")
 
 # %% [markdown] report="Without the tests that define the diagnosis"
 # ## Without the tests that define the diagnosis

@@ -35,7 +35,7 @@ random_state = 0  # The seed for folds and simulated comparisons (0 to 1000000).
 # %%
 import pandas as pd
 
-from morpho_utils import charts
+from morpho_utils import charts, sections
 from morpho_utils.data import load_cohort
 from morpho_utils.evaluation import Estimate, auc, auc_difference, correlation, delong_test, mean
 from morpho_utils.methods import CalibratedSVM, ICCScreen, LLEMap, PCAMap
@@ -238,9 +238,7 @@ run.say(
     "{auc_lle_minus_pca:+z.3f}, and DeLong's test gives p = {p:.2g}. On ADNI, the paper reports "
     "92%, 83% and p = 0.27.",
     **found["Sound"],
-    verdict=found["Sound"]["auc_lle_minus_pca"].side(
-        "beats", "loses to", "cannot be told apart from"
-    ),
+    verdict=found["Sound"]["auc_lle_minus_pca"].verdict,
     p=p,
     share=True,
 )
@@ -311,8 +309,9 @@ run.figure(
 # ## Set the map beside all the features, and a baseline
 #
 # A map keeps what varies most, which need not be what matters. A low AUC may therefore mean no
-# signal, or signal that the map lost. A penalised regression on the features, unscreened, tells
-# which, in the same folds. The `baseline` is what you would know without them.
+# signal, or signal that the map lost. A penalised regression tells which, in the same folds. It
+# reads *all* the features, where the "full" ones above are those that passed screening. The
+# `baseline` is what you would know without them.
 
 # %%
 sound = tests["Sound"]
@@ -322,22 +321,10 @@ plain = all_features.compare(
     data.features,
     baseline_names,
     folds=sound["fold"],
-    maps={"LLE": sound["lle"]},
+    on_map=sound["lle"],
     random_state=random_state,
 )
-run.record(plain.results, **all_features.MEANINGS)
-run.table(plain.table, "all_features", share=True)
-run.say(all_features.STORY, **plain.words, share=True)
-run.did(all_features.METHOD, **plain.words)
-
-# %% tags=["plot"]
-run.figure(
-    charts.intervals(plain.table),
-    "AUC for telling people with {reached} from the unimpaired, in the same held-out people, "
-    "with 95% intervals.",
-    alt="AUCs with intervals, among them those of all the features and of the baseline.",
-    share=True,
-)
+sections.all_features(run, plain, "telling people with {reached} from the unimpaired")
 
 # %% [markdown] report="The template"
 # ## Colour puts the lost information back
@@ -441,7 +428,8 @@ with run.optional("The comparison of rates"):
         run.result(f"share_moving_right_{outcome.lower()}", mean(group["direction"] == "right"))
     run.figure(
         charts.histogram(compared, "rate", by="outcome", title="Rate (SDs of the template a year)"),
-        "Each person's rate, among those who start at {start}. Positive is to the right.",
+        "The rates of those who start at {start}. Positive is to the right. Bins with few people "
+        "are merged into wider ones.",
         alt="Two overlapping histograms of rate, for converters and for stable people.",
         share=True,
     )

@@ -40,17 +40,9 @@ random_state = 0  # The seed for maps and splits (0 to 1000000).
 # %%
 import numpy as np
 
-from morpho_utils import charts
+from morpho_utils import charts, sections
 from morpho_utils.data import load_cohort, shared_regions
-from morpho_utils.evaluation import (
-    Estimate,
-    auc,
-    auc_difference,
-    correlation,
-    estimates_table,
-    mean_moves,
-    path_checks,
-)
+from morpho_utils.evaluation import Estimate, auc, auc_difference, correlation, estimates_table
 from morpho_utils.methods import PathAtlas, SameSizeKMeans, UMAPMap, VisitMap
 from morpho_utils.publish import Run
 from morpho_utils.studies import all_features, paths, reference_map, wording
@@ -92,14 +84,7 @@ run.did("This follows Lamontagne-Caron et al. (2023, doi:10.1038/s41598-023-4306
 # should then be close to a year. Unlike the paper's steps, ours may span a missed year.
 
 # %%
-if people.chosen.longitudinal:
-    run.table(
-        path_checks.summarise_steps(people.time_steps()),
-        "binning",
-        "Years between successive scans of the people analysed. After binning, the paper has a "
-        "median of 1.01, a mean of 1.00 and an SD of 0.14 in ADNI.",
-        share=True,
-    )
+sections.binning(run, people)
 
 # %% [markdown] report="Normative scores"
 # ## Remove the scanner, keep the age, and draw the map
@@ -144,18 +129,7 @@ run.table(
 
 # %%
 r_age = correlation(healthy["age"], healthy["x"])
-loadings, named_regions = paths.read_axes(fitted, healthy)
 run.result("r_age_axis0", r_age, "Correlation of axis 0 with age, in the reference")
-run.record(named_regions)
-run.table(loadings.reset_index(names="feature"), "regional_correlations", share=True)
-if named_regions:
-    run.table(
-        paths.named_regions_table(named_regions),
-        "named_regions",
-        "The regions that the paper names, with hemispheres averaged, and 95% intervals.",
-        share=True,
-        data=in_reference,
-    )
 run.say(
     "Axis 0 correlates with age at r = {r}. The paper reports 0.65 in NOMIS.", r=r_age, share=True
 )
@@ -168,15 +142,9 @@ run.figure(
     share=charts.density(healthy, "age"),
     data=in_reference,
 )
-for number, axis in enumerate("xy"):
-    run.figure(
-        charts.regions(loadings[axis], title=f"Correlation with axis {number}"),
-        f"Each region's correlation with axis {number}, and the twelve strongest. The left "
-        "hemisphere is on top. Values are drawn on Desikan outlines, whatever the atlas.",
-        alt=f"Four views of the brain and a bar chart of correlations with axis {number}.",
-        share=True,
-        data=in_reference,
-    )
+
+# %%
+sections.axes(run, paths.read_axes(fitted, healthy), in_reference)
 
 # %% [markdown] report="Does the choice of map matter?"
 # ## Does the choice of map matter?
@@ -189,7 +157,6 @@ for number, axis in enumerate("xy"):
 stops, sweep = paths.sweep(fitted, healthy["age"], step=sweep_step)
 plateau = sweep.query("axis == 'Axis 0' and n_neighbors >= 5")["r"]
 run.result("r_age_range_over_sweep", Estimate.point(np.ptp(plateau), len(healthy)))
-run.table(sweep, "sweep", share=True)
 
 comparison, pca, variance = reference_map.compare_maps(fitted, healthy)
 run.record(variance)
@@ -216,13 +183,7 @@ run.figure(
     alt="The reference map coloured by age, for each number of neighbours.",
     data=in_reference,
 )
-run.figure(
-    charts.lines(sweep, "n_neighbors", "r", by="axis", y_title="|r| with age", x_mark=n_neighbors),
-    "Each axis's correlation with age across the sweep. The dashed line is this run's choice.",
-    alt="A line for each axis, of its correlation with age against the number of neighbours.",
-    share=True,
-    data=in_reference,
-)
+sections.sweep(run, sweep, n_neighbors, in_reference)
 run.figure(
     charts.panels(charts.stacked(both, ages, "method"), "method", "age"),
     "The same people under UMAP and under PCA.",
@@ -248,7 +209,6 @@ counted = paths.count_paths(
     PathAtlas(n_clusters=n_clusters, length=max(people.lengths)),
 )
 run.table(scans, "positions")
-run.record(counted.end_clusters())
 
 # %% tags=["plot"]
 run.figure(
@@ -279,74 +239,19 @@ run.figure(
 # cluster.
 
 # %%
-moves = mean_moves(counted.scans)
-
-# %% tags=["plot"]
-if people.chosen.longitudinal:
-    run.table(moves, "mean_moves", share=True)
-    run.figure(
-        charts.person_paths(counted.scans),
-        "The last scans of up to 150 people. Choose one to see that person's scans, numbered.",
-        alt="A map of people, with one person's numbered path drawn across it.",
-    )
-    run.figure(
-        charts.arrows(moves, counted.scans),
-        "Mean movement by starting cluster and outcome.",
-        alt="Pairs of arrows on the map, for converters and for stable people.",
-        share=charts.arrows(moves),
-    )
+sections.movement(run, people, counted)
 
 # %% [markdown] report="The probability atlas"
 # ## The atlas
 #
 # Longer paths spread the same people over many more cells, so their intervals widen. The paper
 # gives a path that nobody took a risk of zero, wherever it ends.
-
-# %%
-atlas = counted.atlas.table()
-run.table(atlas, "atlas", share=True)
-usage = atlas.groupby("length")["people"].agg(
-    possible=lambda n: f"{len(n)}",
-    in_use=lambda n: f"{(n > 0).mean():.0%}",
-    with_ten_people=lambda n: f"{(n >= 10).mean():.0%}",
-    people="sum",
-)
-run.table(
-    usage.rename(columns=lambda name: name.replace("_", " ")).reset_index(),
-    "paths_in_use",
-    "How many paths are possible, the share that anyone took, and how many people have that many "
-    "scans. Someone with fewer scans is scored on the shorter path that they have."
-    if people.chosen.longitudinal
-    else "With one scan each, a path is a single cluster. These are the clusters in use.",
-    share=True,
-)
-
-# %% tags=["plot"]
-share_of = f"Share of {people.words['cases']}"
-run.figure(
-    charts.atlas(atlas, title=share_of),
-    "The most-used {path}s, with 95% intervals and the counts behind them.",
-    alt="The share of {cases} for each {path}, with its interval.",
-    share=charts.atlas(atlas, opening=1, title=share_of),
-)
-
-# %% [markdown]
+#
 # A *monotone* path never steps to the left. The paper reads those as ageing and disease, and the
 # rest as noise. If the drift is real, more people only move right than only move left.
 
 # %%
-if people.chosen.longitudinal:
-    monotone = path_checks.monotone_paths(atlas)
-    run.result("share_monotone_paths", Estimate.point(monotone.mean(), usage["people"].max()))
-    run.table(
-        path_checks.risk_by_direction(counted.scans).rename(columns={"value": "converters"}),
-        "path_directions",
-        "The share of converters by how a person's last three scans run, with 95% intervals. "
-        "Anyone who leaves the rightmost cluster is in two rows. Of the paths in use, {part:.0%} "
-        "are monotone; the paper has 30 of 56 in ADNI.",
-        part=monotone.mean(),
-        share=True,
-    )
+sections.atlas(run, people, counted)
 
 # %% [markdown] report="Cross-validation"
 # ## As published: choose on the validation set, and test once
@@ -364,7 +269,6 @@ if people.chosen.longitudinal:
 # %%
 trial = paths.choose_and_test(scans, people.lengths, n_repeats=n_repeats, random_state=random_state)
 run.result("test_auc", trial.test_auc, "AUC of the chosen atlas on the test set, as published")
-run.table(trial.aucs, "cross_validation", share=True)
 run.say(trial.choice, share=True)
 run.say(
     "As published, but with our placement, the test AUC is {auc}. The paper reports 0.72 in ADNI."
@@ -372,24 +276,7 @@ run.say(
     auc=trial.test_auc,
     share=True,
 )
-run.did(
-    "For {n} people, same-size k-means and a path atlas were chosen by repeated ten-fold "
-    "cross-validation, to tell who had {outcome}, and tested on a tenth."
-)
-
-# %% tags=["plot"]
-run.figure(
-    charts.roc(trial.curves, by="length", panel="n_clusters"),
-    "Mean ROC curves over the folds, for each setting that was tried.",
-    alt="Panels of ROC curves, one for each number of clusters.",
-    share=True,
-)
-run.figure(
-    charts.heatmap(trial.aucs, "n_clusters", "length", "auc"),
-    f"Mean AUC over the folds. Between folds, its SD is about {trial.aucs['sd'].median():.2f}.",
-    alt="A grid of AUCs by number of clusters and path length.",
-    share=True,
-)
+sections.validation(run, trial)
 
 # %% [markdown] report="The test set, and a sounder estimate"
 # ## Sound: score more people, beside something simpler
@@ -420,11 +307,11 @@ run.table(scores, "scores", share=True)
 run.result("cv_auc", cv_auc, "AUC of the atlas by nested cross-validation")
 run.result("auc_gain_over_mean_thickness", gain, "That AUC minus the AUC of mean thickness alone")
 run.say(
-    "Nested cross-validation gives {auc}. The map and atlas {verdict} mean thickness alone: the "
+    "Nested cross-validation gives {auc}. The atlas {verdict} mean thickness alone: the "
     "difference is {gain:+.2f}.",
     auc=cv_auc,
     gain=gain,
-    verdict=gain.side("beat", "lose to", "cannot be told apart from"),
+    verdict=gain.verdict,
     share=True,
 )
 run.say(
@@ -458,22 +345,10 @@ plain = all_features.compare(
     people.features,
     baseline_names,
     folds=nested.folds,
-    maps={"Map and atlas": nested.risk},
+    on_map=nested.risk,
     random_state=random_state,
 )
-run.record(plain.results, **all_features.MEANINGS)
-run.table(plain.table, "all_features", share=True)
-run.say(all_features.STORY, **plain.words, share=True)
-run.did(all_features.METHOD, **plain.words)
-
-# %% tags=["plot"]
-run.figure(
-    charts.intervals(plain.table),
-    "AUC for telling who has {reached} at their last diagnosis, in the same held-out people, "
-    "with 95% intervals.",
-    alt="AUCs with intervals, among them those of all the features and of the baseline.",
-    share=True,
-)
+sections.all_features(run, plain, "telling who has {outcome}")
 
 # %% [markdown]
 # ## Save the map

@@ -108,7 +108,7 @@ if len(sizes):
             titles=["Published", "Ours"],
         ),
         "The size of each published correlation or share that we can judge, against ours with its "
-        "95% interval. Any of the opposite sign is in the tables only. Hover for the claim.",
+        "95% interval. Any of the opposite sign is in the tables only. Hover or tap for the claim.",
         alt="Our figures against the published ones, by cohort, beside the line of equality.",
         share=True,
         data="Published, and real data",

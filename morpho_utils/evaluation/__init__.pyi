@@ -1,4 +1,4 @@
-from . import follow_up
+from . import follow_up, refits
 from .delong import delong_test
 from .metrics import Estimate, auc, auc_difference, correlation, estimates_table, mean
 from .movement import mean_moves, slope_model
@@ -18,5 +18,6 @@ __all__ = [
     "mean",
     "mean_moves",
     "person_folds",
+    "refits",
     "slope_model",
 ]

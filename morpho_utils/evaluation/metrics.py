@@ -54,6 +54,11 @@ class Estimate:
             return above
         return below if self.high < 0 else neither
 
+    @property
+    def verdict(self) -> str:
+        """The verb for a difference between two scores, of which the higher is better."""
+        return self.side("beats", "loses to", "cannot be told apart from")
+
     def __format__(self, spec: str) -> str:
         value, low, high = (format(x, spec or "z.2f") for x in (self.value, self.low, self.high))
         return f"{value} (95% interval {low} to {high}; {self.people:,} people)"

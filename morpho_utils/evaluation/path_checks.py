@@ -75,3 +75,14 @@ def _share(converter: np.ndarray) -> dict[str, float]:
     return cell.rename(columns={"risk": "value"})[["value", "low", "high", "people"]].to_dict(
         "records"
     )[0]
+
+
+def paths_in_use(atlas: pd.DataFrame) -> pd.DataFrame:
+    """Say how thinly people are spread over the paths of each length in `PathAtlas.table`."""
+    usage = {
+        "possible": lambda n: f"{len(n)}",
+        "in use": lambda n: f"{(n > 0).mean():.0%}",
+        "with ten people": lambda n: f"{(n >= 10).mean():.0%}",
+        "people": "sum",
+    }
+    return atlas.groupby("length")["people"].agg(**usage).reset_index()

@@ -14,7 +14,10 @@ def _mean_ranks(variables: pd.DataFrame, clusters: np.ndarray) -> tuple[pd.DataF
 
     A cluster that is too small to be tested on a variable has a size of zero there.
     """
-    values, cluster = pd.DataFrame(variables.to_numpy(float)[clusters >= 0]), clusters[clusters >= 0]
+    values, cluster = (
+        pd.DataFrame(variables.to_numpy(float)[clusters >= 0]),
+        clusters[clusters >= 0],
+    )
     sizes = values.groupby(cluster).count()
     ranks = values.where(sizes.loc[cluster].to_numpy() >= MIN_ROWS).rank()
     by_cluster = ((ranks - ranks.mean()) / ranks.std()).groupby(cluster)  # this SD allows for ties
@@ -42,7 +45,11 @@ def kruskal_table(
     for category in ["all"] if within is None else np.unique(categories):
         inside = categories == category
         sizes, means = _mean_ranks(variables[inside], clusters[inside])
-        found = {"n_clusters": (sizes > 0).sum(), "rows": sizes.sum(), "H": (sizes * means**2).sum()}
+        found = {
+            "n_clusters": (sizes > 0).sum(),
+            "rows": sizes.sum(),
+            "H": (sizes * means**2).sum(),
+        }
         tests.append(pd.DataFrame({"category": category, "variable": variables.columns, **found}))
     table = pd.concat(tests).query("n_clusters > 1")
     table["p"] = stats.chi2.sf(table["H"], table["n_clusters"] - 1)

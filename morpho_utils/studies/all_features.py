@@ -1,7 +1,7 @@
 """What every map should face: all the features with no map, and a few baseline columns."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,20 +20,6 @@ from morpho_utils.studies import measurements
 
 _DESCRIBE = ("age", "sex", "site", "ethnicity", "race", "field_strength", "surface_holes")
 _OUTCOMES = ("diagnosis", "group", "baseline_group", "death_age")
-MEANINGS = {
-    "auc_all_features": "Cross-validated AUC of a penalised model of all the features",
-    "auc_baseline": "The same for the baseline columns alone",
-    "auc_all_features_minus_baseline": "All the features' AUC minus the baseline's, paired",
-}
-STORY = (
-    "A penalised model of all the features has an AUC of **{auc_all_features}**. It {verdict} the "
-    "baseline ({baseline}), which scores {auc_baseline.value:.2f}: the difference is "
-    "{auc_all_features_minus_baseline:+z.2f}."
-)
-METHOD = (
-    "A least-squares elastic net on the features' normal scores, tuned inside each fold, was "
-    "compared by cross-validated AUC with the same model of a baseline ({baseline})."
-)
 
 
 def baseline_columns(cohort: Cohort, wanted: str = "auto") -> list[str]:
@@ -59,11 +45,11 @@ def held_out(
 
 
 class Comparison(NamedTuple):
-    """The named `results`, a `table` of AUCs to draw, and `words` for `STORY` and `METHOD`."""
+    """The named `results`, a `table` of AUCs to draw, and the `baseline` in words."""
 
     results: dict[str, Estimate]
     table: pd.DataFrame
-    words: dict[str, Any]
+    baseline: str
 
 
 def compare(
@@ -73,7 +59,7 @@ def compare(
     baseline: Sequence[str],
     *,
     folds: ArrayLike | None = None,
-    maps: Mapping[str, ArrayLike] | None = None,
+    on_map: ArrayLike | None = None,
     random_state: int = 0,
 ) -> Comparison:
     """Cross-validate all the features, and the baseline, on the same people and folds.
@@ -85,8 +71,8 @@ def compare(
     case : boolean array of shape (n_people,)
     folds : array of shape (n_people,) or (n_repeats, n_people), optional
         By default ten, stratified.
-    maps : mapping, optional
-        Other held-out scores from the same `folds`, by name, to put in the table.
+    on_map : array of the shape of `folds`, optional
+        A map's held-out scores, to set beside them.
     """
     y = np.asarray(case, dtype=bool)
     if people["subject"].duplicated().any():
@@ -104,12 +90,11 @@ def compare(
         "auc_all_features_minus_baseline": metrics.auc_difference(y, full, plain, folds=parts),
     }
     named = some(varies) or "guessing, as its columns do not vary"
-    rows = {name: metrics.auc(y, score, folds=parts) for name, score in (maps or {}).items()}
-    rows |= {
+    rows = {
         "All features": results["auc_all_features"],
         f"Baseline: {named}": results["auc_baseline"],
     }
-    gain = results["auc_all_features_minus_baseline"]
-    verdict = gain.side("beats", "loses to", "cannot be told apart from")
-    words = results | {"baseline": named, "verdict": verdict}
-    return Comparison(results, metrics.estimates_table(rows), words)
+    if on_map is not None:
+        rows = {"The map": metrics.auc(y, on_map, folds=parts)} | rows
+        results["auc_all_features_minus_map"] = metrics.auc_difference(y, full, on_map, folds=parts)
+    return Comparison(results, metrics.estimates_table(rows), named)

@@ -196,20 +196,26 @@ def sweep(fitted: VisitMap, age: pd.Series, *, step: int | str) -> tuple[dict, p
     return {k: layouts[k] for k in SLIDER if k in layouts}, fidelity.age_correlations(layouts, age)
 
 
+class Axes(NamedTuple):
+    """Each feature's correlation with `x` and `y`, and estimates for those that the paper names."""
+
+    loadings: pd.DataFrame
+    named: dict[str, Estimate]
+
+    def named_table(self) -> pd.DataFrame:
+        """Lay the estimates out by axis and region."""
+        rows = {k.replace("r_axis", "Axis ").replace("_", ", "): r for k, r in self.named.items()}
+        return metrics.estimates_table(rows, name="axis and region").rename(columns={"value": "r"})
+
+
 @cached
-def read_axes(fitted: VisitMap, points: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Estimate]]:
-    """Correlate each feature with each axis, and estimate the ones that the paper names."""
+def read_axes(fitted: VisitMap, points: pd.DataFrame) -> Axes:
+    """Correlate the features with the axes of the map that they made."""
     features = fitted.norms.features
-    return (
+    return Axes(
         fidelity.feature_correlations(fitted.rows_, fitted.map_.embedding_, features),
         fidelity.region_correlations(fitted.rows_, points, features),
     )
-
-
-def named_regions_table(found: dict[str, Estimate]) -> pd.DataFrame:
-    """Lay out the estimates of `read_axes`, by axis and region."""
-    named = {key.replace("r_axis", "Axis ").replace("_", ", "): r for key, r in found.items()}
-    return metrics.estimates_table(named, name="axis and region").rename(columns={"value": "r"})
 
 
 class Counted(NamedTuple):

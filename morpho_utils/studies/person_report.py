@@ -5,12 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from morpho_utils.cache import cached
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.data.load import load_cohort
 from morpho_utils.data.manifest import entries
 from morpho_utils.data.regions import DESIKAN, DKT, cortical_names
-from morpho_utils.data.selection import first_visits
 from morpho_utils.errors import MorphoError
 from morpho_utils.evaluation.growth import Growth, for_age, on_latest_scanner, reach, unit_of
 from morpho_utils.evaluation.readings import (
@@ -21,7 +19,6 @@ from morpho_utils.evaluation.readings import (
     unitless_axes,
 )
 from morpho_utils.methods.progression import ProgressionModel
-from morpho_utils.methods.staged_risk import StagedHazardModel
 from morpho_utils.methods.umap_map import Embedding, UMAPMap
 from morpho_utils.methods.visit_map import VisitMap
 from morpho_utils.saved_map import SavedMap, load_map

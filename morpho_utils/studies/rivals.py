@@ -114,9 +114,7 @@ def rivals(
 def verdicts(gains: Mapping[str, Estimate]) -> str:
     """Say which rivals a forecast beats, cannot be told apart from, and loses to."""
     verbs = ("beats", "loses to", "cannot be told apart from")
-    named = {
-        verb: [name for name, gain in gains.items() if gain.side(*verbs) == verb] for verb in verbs
-    }
+    named = {verb: [name for name, gain in gains.items() if gain.verdict == verb] for verb in verbs}
     return " ".join(f"It {verb}: *{'*; *'.join(names)}*." for verb, names in named.items() if names)
 
 

@@ -16,7 +16,9 @@ from morpho_utils.publish import renderings
 from morpho_utils.publish.execute import run_notebook
 from morpho_utils.publish.parameters import parameters_of
 
-ANALYSES = sorted({path.stem for path in NOTEBOOKS.glob("*.py")} - {"replication", "new_site"})
+ANALYSES = sorted(
+    {path.stem for path in NOTEBOOKS.glob("*.py")} - {"replication", "new_site", "headlines"}
+)
 PROMISED = {
     "nomis_reference_embedding": {"r_age_axis0", "test_auc"},
     "adni_space_embedding": {"test_auc"},

@@ -8,22 +8,22 @@ import pytest
 from morpho_utils.paths import SOURCE
 
 QUOTED = [
-    ("ageing_ants", "r_age_axis0"),
-    ("template_oasis1", "auc_lle"),
-    ("template_oasis1", "auc_hippocampus"),
-    ("records_paquid", "tsne_accuracy_as_published"),
-    ("progression_paquid", "error_over_last_value"),
-    ("predict_paquid", "forecast_auc_age_mmse"),
+    "r_age_axis0",
+    "auc_lle",
+    "auc_hippocampus",
+    "tsne_accuracy_as_published",
+    "majority_accuracy",
+    "error_over_last_value",
+    "forecast_auc_age_mmse",
 ]
 
 
 @pytest.mark.parametrize("number", range(len(QUOTED)))
 def test_a_finding_agrees_with_its_run(number):
-    page, name = QUOTED[number]
-    path = SOURCE / "_build" / "runs" / page / "results.json"
+    path = SOURCE / "_build" / "runs" / "headlines" / "results.json"
     if not path.exists():
         pytest.skip("needs the book with its open cohorts: run `make book` first")
-    found = json.loads(path.read_text(encoding="utf-8"))["results"][name]
+    found = json.loads(path.read_text(encoding="utf-8"))["results"][QUOTED[number]]
     text = " ".join((SOURCE / "README.md").read_text(encoding="utf-8").split())
     quoted = re.findall(r"(0\.\d\d) \((0\.\d\d) to (0\.\d\d)\)", text)
     assert len(quoted) == len(QUOTED) and f"{found['people']} " in text

@@ -100,7 +100,10 @@ def test_one_skewed_protein_is_found_among_hundreds(panel):
     cohort = panel(n=160, n_features=300, effect=2.5)
     cohort.table[cohort.features] = np.exp(cohort.table[cohort.features])
     found = compared(cohort)
-    full, plain, gain = (found[name] for name in all_features.MEANINGS)
+    full, plain, gain = (
+        found[name]
+        for name in ("auc_all_features", "auc_baseline", "auc_all_features_minus_baseline")
+    )
     assert full.value > 0.88 and gain.low > 0
     assert gain.value == pytest.approx(full.value - plain.value)
 
