@@ -1,11 +1,12 @@
 """Lamontagne-Caron's two experiments: the 2-100 sweep, placement, and the 10 x 10 grid.
 
 Both sides start from the same z-scores and the same split. The baseline uses seeded umap-learn
-with its defaults, and a same-size k-means in NumPy, since scikit-learn has none.
+with its defaults, and a same-size k-means in NumPy, since scikit-learn has none. The tuned script
+is the same, but gives umap-learn Morpho's settings.
 """
 
 from itertools import combinations, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from sklearn.cluster import kmeans_plusplus
 from sklearn.decomposition import PCA
 from sklearn.metrics import roc_auc_score, roc_curve
 from sklearn.model_selection import RepeatedStratifiedKFold
+from sklearn.neighbors import NearestNeighbors
 
 from morpho_utils.data import selection
 from morpho_utils.data.simulate import simulate
@@ -22,6 +24,7 @@ from morpho_utils.evaluation import atlas_validation, fidelity
 from morpho_utils.evaluation.splits import three_way_split
 from morpho_utils.methods.normative import NormativeScores
 from morpho_utils.methods.umap_map import UMAPMap, sweep_neighbors
+from morpho_utils.studies.paths import sweep_epochs
 
 SWEEP = range(2, 101)
 
@@ -50,7 +53,8 @@ def data(own_map: bool) -> Data:
         fitted["age"],
         norms.transform(scans),
         scans[["subject", "converter"]],
-        *((16, 100) if own_map else (20, 50)),
+        16 if own_map else 20,
+        sweep_epochs(len(fitted)),
     )
 
 
@@ -65,7 +69,7 @@ def _quality(data: Data, embedding: np.ndarray, sweep: dict, mean_auc: float) ->
 
 
 def ours(data: Data) -> dict:
-    """Run the analysis as the notebooks do."""
+    """Run the analysis as the notebooks do with `sweep_step = 1`."""
     quick = UMAPMap(n_epochs=data.sweep_epochs)
     sweep = sweep_neighbors(quick, data.fitted, data.age, SWEEP)
     the_map = UMAPMap(n_neighbors=data.n_neighbors).fit(data.fitted, data.age)
@@ -103,11 +107,31 @@ def baseline(data: Data) -> dict:
     sweep = {}
     for k in SWEEP:
         model = UMAP(n_neighbors=k, min_dist=0, random_state=0).fit(data.fitted)
-        rotation = PCA(2).fit(model.embedding_)
-        sweep[k] = rotation.transform(model.embedding_)
+        sweep[k] = PCA(2).fit_transform(model.embedding_)
         if k == data.n_neighbors:
-            points = rotation.transform(model.transform(data.placed))
+            chosen = model
+    return _plain_atlas(data, chosen, sweep)
 
+
+def tuned(data: Data) -> dict:
+    """Run the plain script with one neighbour search, the newer optimiser and fewer passes."""
+    from umap import UMAP
+
+    settings = {"min_dist": 0, "random_state": 0, "compatibility_layout": False, "init": "pca"}
+    search = NearestNeighbors(n_neighbors=max(SWEEP)).fit(data.fitted)
+    distances, indices = search.kneighbors(data.fitted)
+    sweep = {}
+    for k in SWEEP:
+        near = indices[:, :k].copy(), distances[:, :k].copy()
+        model = UMAP(k, n_epochs=data.sweep_epochs, precomputed_knn=near, **settings)
+        sweep[k] = PCA(2).fit_transform(model.fit_transform(data.fitted))
+    chosen = UMAP(data.n_neighbors, n_epochs=200, **settings).fit(data.fitted)
+    return _plain_atlas(data, chosen, sweep)
+
+
+def _plain_atlas(data: Data, model: Any, sweep: dict) -> dict:
+    rotation = PCA(2).fit(model.embedding_)
+    points = rotation.transform(model.transform(data.placed))
     scans, aucs = data.scans.reset_index(drop=True), []
     outcome = scans.groupby("subject")["converter"].last()
     folds = RepeatedStratifiedKFold(n_splits=10, n_repeats=10, random_state=0)
@@ -123,4 +147,4 @@ def baseline(data: Data) -> dict:
             risk = paths.iloc[held].map(atlas).fillna(0)
             roc_curve(outcome.iloc[held], risk)
             aucs.append(roc_auc_score(outcome.iloc[held], risk))
-    return _quality(data, sweep[data.n_neighbors], sweep, float(np.mean(aucs)))
+    return _quality(data, rotation.transform(model.embedding_), sweep, float(np.mean(aucs)))

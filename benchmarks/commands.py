@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from time import perf_counter, sleep
 
@@ -126,25 +126,3 @@ def person_pages(folder: Path) -> Iterator[dict]:
     yield _pair(
         "Pages for 2,400 people", "A page for one", one, timed([*report, folder / "all"], folder)
     )
-
-
-def sizes(folder: Path, notebooks: Iterable[str] = tuple(LATE_PARAMETER)) -> Iterator[dict]:
-    """Run each notebook on files of a tenth, once and ten times the papers' size."""
-    for scale in (0.1, 1, 10):
-        for parameter, name, n_people in (
-            ("cohort", "simulated", 2400),
-            ("reference", "simulated-reference", 6237),
-        ):
-            cohort = simulate(name, n_people=round(n_people * scale), random_state=1)
-            cohort.visits.to_parquet(folder / f"{parameter}-{scale}.parquet")
-        for notebook in notebooks:
-            given = ["cohort", "reference"] if notebook.endswith("embedding") else ["cohort"]
-            files = [w for name in given for w in ("-p", name, folder / f"{name}-{scale}.parquet")]
-            own = folder / f"{notebook}-{scale}"
-            row = {"name": f"{notebook} at {scale:g} times", "notebook": notebook, "scale": scale}
-            yield row | timed([*MORPHO, "run", notebook, *files, "--out", own / "out"], own)
-
-
-def plain_sizes(folder: Path) -> Iterator[dict]:
-    """Run the analyses that need no UMAP, at the same three sizes."""
-    return sizes(folder, ["normative_scores", "compare_groups", "progression_map"])

@@ -1,7 +1,8 @@
 """Run the benchmarks, print them, and update `results.json`.
 
-`python -m benchmarks.run [NAME ...]` runs some of them; `--side ours` keeps the stored baselines,
-which take most of the time. Use an otherwise idle Linux or macOS machine.
+`python -m benchmarks.run [NAME ...]` runs some of them. The stock baselines run none of Morpho's
+methods and take half an hour, so stored ones are kept while the machine and the libraries are the
+same; `--side baseline` times them again. Use an otherwise idle Linux or macOS machine.
 """
 
 import argparse
@@ -20,46 +21,60 @@ from typing import Any
 import numpy as np
 import psutil
 
-from benchmarks import atlas, commands, ehr, lle, neighbors, norms, progression, readers, timing
+from benchmarks import (
+    atlas,
+    commands,
+    ehr,
+    lle,
+    neighbors,
+    norms,
+    progression,
+    readers,
+    sizes,
+    timing,
+)
 from morpho_utils.cache import versions
 
-SIDES = {"baseline": "baseline_", "ours": ""}  # and the prefix of each in the results
+SIDES = {
+    "baseline": "baseline_",
+    "tuned": "tuned_",
+    "ours": "",
+}  # and the prefix of each in the results
 RESULTS = Path(__file__).with_name("results.json")
 
-# Key: the name, a function that makes the input, and the baseline's and our function of it.
-ANALYSES: dict[str, tuple[str, Callable, Callable, Callable]] = {
-    "reference": ("Reference embedding", partial(atlas.data, False), atlas.baseline, atlas.ours),
-    "space": ("ADNI-space embedding", partial(atlas.data, True), atlas.baseline, atlas.ours),
-    "lle": ("LLE template", lle.data, lle.baseline, lle.ours),
-    "tsne": (
-        "EHR: t-SNE",
-        ehr.data,
-        partial(ehr.tsne, ehr.baseline_embeddings),
-        partial(ehr.tsne, ehr.our_embeddings),
-    ),
-    "ehr": ("EHR comparison", ehr.data, ehr.baseline, ehr.ours),
+ATLAS = {"baseline": atlas.baseline, "tuned": atlas.tuned, "ours": atlas.ours}
+NEIGHBORS = {"baseline": neighbors.baseline, "ours": neighbors.ours}
+TSNE = {
+    "baseline": partial(ehr.tsne, ehr.baseline_embeddings),
+    "ours": partial(ehr.tsne, ehr.our_embeddings),
+}
+LEASPY = {"baseline": progression.leaspy} if progression.PEER else {}
+
+# Key: the name, a function that makes the input, and each side's function of it.
+ANALYSES: dict[str, tuple[str, Callable, dict[str, Callable]]] = {
+    "reference": ("Reference embedding", partial(atlas.data, False), ATLAS),
+    "space": ("ADNI-space embedding", partial(atlas.data, True), ATLAS),
+    "lle": ("LLE template", lle.data, {"baseline": lle.baseline, "ours": lle.ours}),
+    "tsne": ("EHR: t-SNE", ehr.data, TSNE),
+    "ehr": ("EHR comparison", ehr.data, {"baseline": ehr.baseline, "ours": ehr.ours}),
     "progression": (
         "Stage and pace, PAQUID",
         progression.paquid,
-        progression.leaspy,
-        progression.ours,
+        LEASPY | {"ours": progression.ours},
     ),
-    "scans": ("Neighbours of 62,000 scans", neighbors.scans, neighbors.baseline, neighbors.ours),
-    "records": (
-        "Neighbours of 160,000 visits",
-        *(neighbors.records, neighbors.baseline, neighbors.ours),
-    ),
+    "scans": ("Neighbours of 62,000 scans", neighbors.scans, NEIGHBORS),
+    "records": ("Neighbours of 160,000 visits", neighbors.records, NEIGHBORS),
 }
 COMMANDS = {
     function.__name__: function
     for function in (
         *(commands.reruns, commands.first_result, commands.one_person),
         commands.person_pages,
-        *(commands.lessons, commands.sizes, commands.plain_sizes, readers.readers, norms.norms),
+        *(commands.lessons, sizes.sizes, readers.readers, norms.norms),
         commands.rebuild,  # last, since the book shows all the others
     )
 }
-SECTIONS = {key: key for key in ("lessons", "sizes", "readers", "norms")} | {"plain_sizes": "sizes"}
+SECTIONS = {key: key for key in ("lessons", "sizes", "readers", "norms")}
 
 
 def _warm_up() -> None:
@@ -75,9 +90,9 @@ def _warm_up() -> None:
         SameSizeKMeans().fit(UMAPMap(n_epochs=11).fit(rows).embedding_)
 
 
-def _measure(key: str, side: int, cache: str) -> list[dict[str, Any]]:
+def _measure(key: str, side: str, cache: str) -> list[dict[str, Any]]:
     os.environ["MORPHO_CACHE"] = cache
-    name, make, *sides = ANALYSES[key]
+    name, make, sides = ANALYSES[key]
     with warnings.catch_warnings(record=True):  # the stock calls warn at every fit
         data = make()
         if key not in ("lle", "tsne", "progression", "scans", "records"):
@@ -90,22 +105,34 @@ def _measure(key: str, side: int, cache: str) -> list[dict[str, Any]]:
     return timing.ROWS
 
 
-def _record(section: str, row: dict[str, Any]) -> None:
-    """Merge one row into the file at once, so that an interrupted run keeps what it measured."""
-    results = json.loads(RESULTS.read_text(encoding="utf-8")) if RESULTS.exists() else {}
+def _stored() -> dict[str, Any]:
+    return json.loads(RESULTS.read_text(encoding="utf-8")) if RESULTS.exists() else {}
+
+
+def _setting() -> dict[str, Any]:
     cpu = Path("/proc/cpuinfo")
-    models = (
-        [s for s in cpu.read_text(encoding="utf-8").splitlines() if "model name" in s]
-        if cpu.exists()
-        else []
-    )
-    results["hardware"] = {
-        "processor": models[0].split(": ")[1] if models else platform.processor(),
+    lines = cpu.read_text(encoding="utf-8").splitlines() if cpu.exists() else []
+    models = [line.split(": ")[1] for line in lines if "model name" in line]
+    hardware = {
+        "processor": models[0] if models else platform.processor(),
         "cores": os.cpu_count(),
         "memory_gb": round(psutil.virtual_memory().total / 2**30),
         "system": platform.system(),
     }
-    results["versions"] = versions()
+    return {"hardware": hardware, "versions": versions()}
+
+
+def _reusable_baselines() -> set[str]:
+    """Name the workloads whose baseline was timed on such a machine, with these libraries."""
+    stored = _stored()
+    if any(stored.get(key) != value for key, value in _setting().items()):
+        return set()
+    return {row["name"] for row in stored["workloads"] if "baseline_seconds" in row}
+
+
+def _record(section: str, row: dict[str, Any]) -> None:
+    """Merge one row into the file at once, so that an interrupted run keeps what it measured."""
+    results = _stored() | _setting()
     rows = {one["name"]: one for one in results.get(section, [])}
     rows[row["name"]] = row = rows.get(row["name"], {}) | row
     results[section] = list(rows.values())
@@ -126,6 +153,7 @@ if __name__ == "__main__":
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join([*ANALYSES, *COMMANDS]))
     parser.add_argument("--side", action="append", choices=SIDES)
     options = parser.parse_args()
+    reusable = _reusable_baselines()
     # Analyses go first: a new process starts from its parent's record of peak memory.
     for key in sorted(options.names or [*ANALYSES, *COMMANDS], key=COMMANDS.__contains__):
         with TemporaryDirectory() as folder:
@@ -133,11 +161,11 @@ if __name__ == "__main__":
                 for row in COMMANDS[key](Path(folder)):
                     _record(SECTIONS.get(key, "workloads"), row)
                 continue
-            for side in options.side or SIDES:
-                if (key, side) == ("progression", "baseline") and not progression.PEER:
-                    continue
+            title, _, sides = ANALYSES[key]
+            due = [side for side in sides if side != "baseline" or title not in reusable]
+            for side in (side for side in options.side or due if side in sides):
                 with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:
-                    rows = process.submit(_measure, key, list(SIDES).index(side), folder).result()
+                    rows = process.submit(_measure, key, side, folder).result()
                 for row in rows:
                     name = row.pop("name")
                     _record(

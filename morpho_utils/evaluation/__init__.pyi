@@ -1,8 +1,9 @@
 from . import follow_up, refits
 from .delong import delong_test
 from .metrics import Estimate, auc, auc_difference, correlation, estimates_table, mean
-from .movement import mean_moves, slope_model
+from .movement import mean_moves
 from .rank_tests import dunn_table, kruskal_table
+from .slopes import slope_model
 from .splits import person_folds
 
 __all__ = [

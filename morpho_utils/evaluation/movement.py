@@ -1,15 +1,9 @@
 """How people move on a map. Tables here have `subject`, `years`, `x` and `y`, in time order."""
 
-import logging
-import warnings
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
 from morpho_utils.data.weights import within_fair_share
-from morpho_utils.evaluation.metrics import Estimate
-from morpho_utils.methods.covariates import as_terms, learn_levels
 
 RESCAN_YEARS, FOLLOWED_YEARS = 0.25, 0.5
 
@@ -84,57 +78,3 @@ def scan_noise(scans: pd.DataFrame) -> tuple[np.ndarray | None, str]:
     squares = np.array([(line_fits(followed, axis)["residual"] ** 2).sum() for axis in "xy"])
     noise = np.sqrt(squares / (len(followed) - 2 * n_people))
     return noise, f"the scatter around {n_people} people's own trends"
-
-
-def slope_model(
-    scans: pd.DataFrame, group: str, column: str = "x", *, covariates: Sequence[str] = ()
-) -> tuple[pd.DataFrame, Estimate]:
-    """Compare the yearly change of two groups with a linear mixed model (statsmodels).
-
-    The model is `column ~ years * group`, with a random intercept and slope for each person.
-    `group` names a column of booleans. Each of the `covariates` adjusts both start and slope.
-
-    Returns
-    -------
-    terms : DataFrame
-        Each fixed effect's `value`, Wald interval and `p`.
-    difference : Estimate
-        How much faster the true group moves, per year.
-    """
-    from statsmodels.regression.mixed_linear_model import MixedLM, MixedLMParams
-
-    years, member = scans["years"].to_numpy(float), scans[group].to_numpy(float)
-    unit = float(scans[column].std())  # the optimiser works best on values near one
-    design = np.column_stack([np.ones(len(scans)), member, years, member * years])
-    extra = as_terms(scans, covariates, learn_levels(scans, covariates))
-    extra = ((extra - extra.mean()) / extra.std()).loc[:, extra.std() > 0].fillna(0).to_numpy(float)
-    design = np.column_stack([design, extra, extra * years[:, None]])
-    people = pd.factorize(scans["subject"])[0]
-    model = MixedLM(scans[column].to_numpy(float) / unit, design, people, exog_re=design[:, [0, 2]])
-    # From statsmodels' default start, gradient methods can stop early and inflate the errors.
-    lines = line_fits(scans, column)
-    noise = max(2 * lines["residual"].var(), 1e-4 * unit**2)
-    variances = np.array([unit**2, max(lines["slope"].var() / 4, 1e-3 * noise)]) / noise
-    start = MixedLMParams.from_components(np.zeros(design.shape[1]), np.diag(variances))
-    with warnings.catch_warnings(record=True):  # trial steps warn; the final state is reported
-        warnings.simplefilter("always")
-        fitted = model.fit(start, method=["bfgs", "cg", "powell"])
-    if not fitted.converged:
-        logging.getLogger("morpho").warning("The mixed model did not converge: read it with care.")
-    limits = fitted.conf_int()[:4] * unit
-    terms = pd.DataFrame(
-        {
-            "term": [
-                "start",
-                f"start, extra if {group}",
-                "per year",
-                f"per year, extra if {group}",
-            ],
-            "value": fitted.fe_params[:4] * unit,
-            "low": limits[:, 0],
-            "high": limits[:, 1],
-            "p": fitted.pvalues[:4],
-        }
-    )
-    value, low, high = terms.loc[3, ["value", "low", "high"]]
-    return terms, Estimate(value, low, high, int(people.max() + 1))

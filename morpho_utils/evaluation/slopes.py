@@ -1,8 +1,9 @@
-"""Each group's yearly change in one measurement, from a linear mixed model."""
+"""Groups' yearly change in one measurement, from a linear mixed model."""
 
+import logging
 import warnings
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pandas as pd
 from morpho_utils.errors import MorphoError
 from morpho_utils.evaluation.metrics import Estimate
 from morpho_utils.evaluation.movement import line_fits
+from morpho_utils.methods.covariates import as_terms, learn_levels
 
 
 class Slopes(NamedTuple):
@@ -47,6 +49,61 @@ class Slopes(NamedTuple):
         return Estimate(value, value - margin, value + margin, int(sum(map(sum, sides))))
 
 
+def _mixed_model(visits: pd.DataFrame, y: pd.Series, design: pd.DataFrame) -> Any:
+    """Fit statsmodels' `MixedLM`, with a random start and slope for each person."""
+    from statsmodels.regression.mixed_linear_model import MixedLM, MixedLMParams
+
+    random = pd.DataFrame({"start": 1.0, "per year": visits["years"]})
+    model = MixedLM(y, design, pd.factorize(visits["subject"])[0], exog_re=random)
+    # From statsmodels' default start, gradient methods can stop early and inflate the errors.
+    lines = line_fits(visits[["subject", "years"]].assign(x=y))
+    noise = max(2 * lines["residual"].var(), 1e-3 * y.var())
+    variances = np.array([y.var() / 2, max(lines["slope"].var() / 4, 1e-3 * noise)]) / noise
+    guess = MixedLMParams.from_components(np.zeros(design.shape[1]), np.diag(variances))
+    with warnings.catch_warnings(record=True):  # trial steps warn; the final state is reported
+        warnings.simplefilter("always")
+        try:
+            return model.fit(guess, method=["bfgs", "powell"])
+        except np.linalg.LinAlgError as error:
+            raise MorphoError(f"The visits cannot support a mixed model of {y.name}.") from error
+
+
+def slope_model(
+    scans: pd.DataFrame, group: str, column: str = "x", *, covariates: Sequence[str] = ()
+) -> tuple[pd.DataFrame, Estimate]:
+    """Compare the yearly change of two groups with a linear mixed model (statsmodels).
+
+    The model is `column ~ years * group`, with a random intercept and slope for each person.
+    `group` names a column of booleans. Each of the `covariates` adjusts both start and slope.
+
+    Returns
+    -------
+    terms : DataFrame
+        Each fixed effect's `value`, Wald interval and `p`.
+    difference : Estimate
+        How much faster the true group moves, per year.
+    """
+    scans = scans.reset_index(drop=True)
+    extra = as_terms(scans, covariates, learn_levels(scans, covariates))
+    extra = ((extra - extra.mean()) / extra.std()).loc[:, extra.std() > 0].fillna(0)
+    sides = pd.DataFrame({"": 1.0, f", extra if {group}": scans[group].astype(float)})
+    starts = pd.concat([sides, extra.add_prefix(" × ")], axis="columns")
+    design = starts.add_prefix("start").join(
+        starts.mul(scans["years"], axis=0).add_prefix("per year")
+    )
+    unit = float(scans[column].std())  # the optimiser works best on values near one
+    fitted = _mixed_model(scans, scans[column] / unit, design)
+    if not fitted.converged:
+        logging.getLogger("morpho").warning("The mixed model did not converge: read it with care.")
+    low, high = (unit * end for _, end in fitted.conf_int().items())
+    terms = pd.DataFrame(
+        {"value": unit * fitted.params, "low": low, "high": high, "p": fitted.pvalues}
+    )
+    terms = terms.loc[[term + side for term in ("start", "per year") for side in sides]]
+    value, low, high, _ = terms.iloc[-1]
+    return terms.reset_index(names="term"), Estimate(value, low, high, scans["subject"].nunique())
+
+
 def group_slopes(visits: pd.DataFrame, terms: pd.DataFrame, *, name: str = "value") -> Slopes:
     """Fit a line for each group, with a random start and slope for each person (statsmodels).
 
@@ -57,8 +114,6 @@ def group_slopes(visits: pd.DataFrame, terms: pd.DataFrame, *, name: str = "valu
     terms : DataFrame
         Centred covariates on the same index. Each adjusts both start and slope.
     """
-    from statsmodels.regression.mixed_linear_model import MixedLM, MixedLMParams
-
     member = pd.get_dummies(visits["group"].cat.remove_unused_categories(), dtype=float)
     groups, years = list(member), visits["years"]
     parts = [member.add_prefix("start: "), member.mul(years, axis=0).add_prefix("per year: ")]
@@ -74,19 +129,9 @@ def group_slopes(visits: pd.DataFrame, terms: pd.DataFrame, *, name: str = "valu
     # The summary prints three decimals, which would hide the slope of a small measurement.
     factor = 10.0 ** max(0, -np.floor(np.log10(visits["value"].std())))
     y = (factor * visits["value"]).rename(name if factor == 1 else f"{name} × {factor:g}")
-    random = pd.DataFrame({"start": 1.0, "per year": years})
-    model = MixedLM(y, design, pd.factorize(visits["subject"])[0], exog_re=random)
-    # From statsmodels' default start, gradient methods can stop early and inflate the errors.
-    lines, spread = line_fits(visits, "value"), visits["value"].var()
-    noise = max(2 * lines["residual"].var(), 1e-3 * spread)
-    variances = np.array([spread / 2, max(lines["slope"].var() / 4, 1e-3 * noise)]) / noise
-    guess = MixedLMParams.from_components(np.zeros(design.shape[1]), np.diag(variances))
-    with warnings.catch_warnings(record=True):  # trial steps warn; the final state is reported
+    fitted = _mixed_model(visits, y, design)
+    with warnings.catch_warnings(record=True):  # a variance may have no standard error
         warnings.simplefilter("always")
-        try:
-            fitted = model.fit(guess, method=["bfgs", "powell"])
-        except np.linalg.LinAlgError as error:
-            raise MorphoError(f"The visits cannot support a mixed model of {name}.") from error
         about, table = fitted.summary().tables
         limits = fitted.conf_int().to_numpy() / factor
     coef, own = fitted.fe_params.to_numpy() / factor, slice(len(groups), 2 * len(groups))

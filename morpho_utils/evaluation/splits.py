@@ -1,6 +1,6 @@
 """Ways to divide people. No person is ever on both sides of a split."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -50,3 +50,15 @@ def person_folds(
     for _, held_out in folds.split(stratum, stratum):
         held = np.isin(person, held_out)
         yield np.flatnonzero(~held), np.flatnonzero(held)
+
+
+def fold_numbers(splits: Iterable[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """Number each row by the split that holds it out.
+
+    Examples
+    --------
+    >>> fold_numbers([([1], [0, 2]), ([0, 2], [1])]).tolist()
+    [0, 1, 0]
+    """
+    held = [rows for _, rows in splits]
+    return np.repeat(np.arange(len(held)), list(map(len, held)))[np.concatenate(held).argsort()]

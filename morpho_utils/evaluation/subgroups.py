@@ -12,6 +12,7 @@ from sklearn.mixture import GaussianMixture
 from morpho_utils.data.diagnoses import diagnosis_at
 from morpho_utils.data.regions import thickness_features
 from morpho_utils.errors import MorphoError, suggest
+from morpho_utils.evaluation.movement import line_fits
 
 MIN_PEOPLE = 50
 MIN_EVIDENCE = 10  # a fall in BIC that is conventionally called very strong
@@ -62,7 +63,7 @@ def anatomy(features: Sequence[str]) -> list[str]:
     """Pick regional thicknesses and subcortical volumes, with head size if there are any."""
     deep = [name for name in features if name.startswith(("Left-", "Right-"))]
     regional = thickness_features(features) + deep
-    return regional + ["eTIV"] * (len(regional) > 0 and "eTIV" in features)
+    return [*regional, "eTIV"] if regional and "eTIV" in features else regional
 
 
 def index_visits(visits: pd.DataFrame, stage: str, columns: Sequence[str]) -> pd.DataFrame:
@@ -103,11 +104,8 @@ def later_slopes(visits: pd.DataFrame, index: pd.DataFrame, outcome: str) -> pd.
     start = visits["subject"].map(index.set_index("subject")["years"])
     later = visits.loc[visits["years"] > start, ["subject", "years", outcome]].dropna()
     people = later.groupby("subject")["years"]
-    time = later["years"] - people.transform("mean")
-    sums = (
-        pd.DataFrame({"xy": time * later[outcome], "xx": time**2}).groupby(later["subject"]).sum()
-    )
-    slopes = (sums["xy"] / sums["xx"]).where(people.max() - people.min() >= 5 / 12)
+    slopes = line_fits(later, outcome)["slope"].groupby(later["subject"]).first()
+    slopes = slopes.where(people.max() - people.min() >= 5 / 12)
     return index["subject"].map(slopes).astype(float).rename(f"{outcome} per year")
 
 

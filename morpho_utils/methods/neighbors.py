@@ -25,7 +25,9 @@ class Neighbors(NamedTuple):
 def search_note(*tables: np.ndarray) -> str:
     """Give a sentence for a run's methods, if any of these tables is searched approximately."""
     large = any(len(X) > EXACT_ROWS and X.shape[1] > TREE_COLUMNS for X in tables)
-    return f" Maps of over {EXACT_ROWS:,} rows were fitted on approximate neighbours." * large
+    if not large:
+        return ""
+    return f" Maps of over {EXACT_ROWS:,} rows were fitted on approximate neighbours."
 
 
 def _nearest(fitted: np.ndarray, X: np.ndarray, n_neighbors: int) -> Neighbors:

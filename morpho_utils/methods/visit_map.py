@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, clone
 
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.methods import scales
+from morpho_utils.methods.gaps import predict_blanks
 from morpho_utils.methods.normative import NormativeScores, SiteOffsets, own_covariates
 from morpho_utils.methods.umap_map import Embedding
 
@@ -29,7 +30,7 @@ class VisitMap(BaseEstimator):
     norms_ : NormativeScores
     map_ : the fitted embedding
     rows_ : array of shape (n_visits, n_features)
-        The z-scores that it was fitted on.
+        The z-scores that it was fitted on. Only here does a gap count as average.
     """
 
     def __init__(self, norms: NormativeScores, embedding: Embedding) -> None:
@@ -46,7 +47,7 @@ class VisitMap(BaseEstimator):
         sites = SiteOffsets(self.norms.features, covariates=own_covariates(self.norms.covariates))
         self.sites_, self.foreign_z_ = sites.fit(controls), False
         self.norms_ = clone(self.norms).fit(sites.transform(visits if normed is None else normed))
-        self.rows_ = self.z_scores(visits)
+        self.rows_ = self.norms_.transform(sites.transform(visits))
         self.map_ = clone(self.embedding).fit(self.rows_, visits["age"], groups=visits["subject"])
         return self
 
@@ -60,9 +61,12 @@ class VisitMap(BaseEstimator):
         return adapted
 
     def z_scores(self, visits: pd.DataFrame) -> np.ndarray:
-        """Give the embedding's input, (n_visits, n_features)."""
+        """Give the embedding's input, (n_visits, n_features). Gaps are predicted from the rest."""
         visits = scales.as_measured(visits, self.norms_) if self.foreign_z_ else visits
-        return self.norms_.transform(self.sites_.transform(visits))
+        z = self.norms_.z_scores(self.sites_.transform(visits))
+        for at, gaps, values, _ in predict_blanks(z, np.isnan(z), self.rows_):
+            z[np.ix_(at, gaps)] = values
+        return z
 
     def transform(self, visits: pd.DataFrame, *, groups: ArrayLike | None = None) -> np.ndarray:
         """Place each visit on its own. With `groups`, nobody is their own neighbour."""

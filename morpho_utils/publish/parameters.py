@@ -58,7 +58,8 @@ class Parameter:
         except ValueError:
             number = float("nan")
         if not float(limits[1]) <= number <= float(limits[2]):
-            expected = [*words.values(), f"a {'whole ' * whole}number from {limits[0]}"]
+            kind = "whole number" if whole else "number"
+            expected = [*words.values(), f"a {kind} from {limits[0]}"]
             raise MorphoError(
                 f"{self.name} must be {' or '.join(expected)}, not {text!r}. "
                 f"The default is {self.default}."

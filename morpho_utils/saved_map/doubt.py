@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import expit, logit, ndtri
 
 from morpho_utils.data.brain_features import brain_features
+from morpho_utils.methods.gaps import predict_blanks
 from morpho_utils.methods.normative import MIN_PEOPLE, SiteOffsets
 
 N_DRAWS = 16
@@ -59,19 +60,9 @@ def fill(rows: np.ndarray, blank: np.ndarray, seen: np.ndarray) -> tuple[np.ndar
     Returns the filled rows, and for each pattern of blanks: its rows, its columns, and how far off
     the prediction may be, (N_DRAWS, n_columns).
     """
-    if not blank.any():
-        return rows, []
-    filled, errors, mean = rows.copy(), [], seen.mean(axis=0)
-    shrinkage = seen.shape[1] / (seen.shape[1] + len(seen))
-    covariance = np.cov(seen, rowvar=False)
-    covariance += np.diag(shrinkage * np.diag(covariance) + 1e-9)
-    precision, (shared, own) = np.linalg.inv(covariance), draws(len(mean))
-    patterns, which = np.unique(blank, axis=0, return_inverse=True)
-    for number in np.flatnonzero(patterns.any(axis=1)):
-        at, gaps = np.flatnonzero(which == number), np.flatnonzero(patterns[number])
-        left = np.linalg.inv(precision[np.ix_(gaps, gaps)])
-        known = np.where(blank[at], 0, rows[at] - mean)
-        filled[np.ix_(at, gaps)] = mean[gaps] - known @ precision[:, gaps] @ left
+    filled, errors, (shared, own) = rows.copy(), [], draws(rows.shape[1])
+    for at, gaps, values, left in predict_blanks(rows, blank, seen):
+        filled[np.ix_(at, gaps)] = values
         # Blank regions are often all small together, so the draws are sure to try that.
         together = left.sum(axis=1) / np.sqrt(left.sum())
         noise = own[:, gaps] @ np.linalg.cholesky(left).T

@@ -14,7 +14,7 @@ from morpho_utils.data.ledger import some
 from morpho_utils.errors import MorphoError
 from morpho_utils.evaluation import metrics
 from morpho_utils.evaluation.metrics import Estimate
-from morpho_utils.evaluation.splits import person_folds
+from morpho_utils.evaluation.splits import fold_numbers, person_folds
 from morpho_utils.methods.penalised import PenalisedScore
 from morpho_utils.studies import measurements
 
@@ -78,9 +78,7 @@ def compare(
     if people["subject"].duplicated().any():
         raise ValueError("Give one row per person, or the inner folds would split people.")
     if folds is None:
-        folds = np.empty(len(y))
-        for number, (_, held) in enumerate(person_folds(y, random_state=random_state)):
-            folds[held] = number
+        folds = fold_numbers(person_folds(y, random_state=random_state))
     parts, model = np.atleast_2d(np.asarray(folds)), PenalisedScore(random_state=random_state)
     varies = [name for name in baseline if people[name].nunique() > 1]
     full, plain = (held_out(model, people[list(one)], y, parts) for one in (features, varies))

@@ -12,7 +12,8 @@ from morpho_utils.data.diagnoses import MIN_PER_GROUP
 from morpho_utils.errors import MorphoError
 from morpho_utils.evaluation import metrics
 from morpho_utils.evaluation.metrics import Estimate
-from morpho_utils.evaluation.movement import line_fits, slope_model
+from morpho_utils.evaluation.movement import line_fits
+from morpho_utils.evaluation.slopes import slope_model
 from morpho_utils.methods.progression import ProgressionModel
 from morpho_utils.studies.forecast import Question
 from morpho_utils.studies.progression import Fitted, Model, fit_folds

@@ -20,7 +20,7 @@ from morpho_utils.errors import MorphoError
 from morpho_utils.evaluation import follow_up
 from morpho_utils.evaluation.forecast_scores import Scores, by_lead_time
 from morpho_utils.evaluation.metrics import Estimate
-from morpho_utils.evaluation.splits import person_folds
+from morpho_utils.evaluation.splits import fold_numbers, person_folds
 from morpho_utils.methods.atlas import ABSENT, history
 from morpho_utils.methods.normative import MIN_PEOPLE
 from morpho_utils.methods.staged_risk import StagedHazardModel
@@ -68,7 +68,7 @@ class Question:
             return pd.Series(order.get_indexer(who) % N_FOLDS, who.index, name="fold")
         course = who.map(self.landmarks.groupby("subject")["event"].max() + 1).fillna(0)
         splits = person_folds(course, who, n_splits=N_FOLDS, random_state=self.random_state)
-        return _numbered(splits, who.index)
+        return pd.Series(fold_numbers(splits), who.index, name="fold")
 
     @property
     def outcomes(self) -> pd.DataFrame:
@@ -99,13 +99,6 @@ class Question:
         return HazardModel(
             position, covariates, horizon_years=self.horizon_years, end_stage=self.end
         )
-
-
-def _numbered(splits: Any, index: pd.Index) -> pd.Series:
-    fold = pd.Series(0, index=index, name="fold")
-    for number, (_, held) in enumerate(splits):
-        fold.iloc[held] = number
-    return fold
 
 
 def ask(
@@ -168,7 +161,7 @@ def folds_of_sites(question: Question) -> pd.Series:
     site = question.visits.groupby("subject")["site"].transform("first").fillna("")
     if site.nunique() > 1:
         splits = GroupKFold(min(N_FOLDS, site.nunique())).split(site, groups=site)
-        fold, outcomes = _numbered(splits, site.index), question.outcomes
+        fold, outcomes = pd.Series(fold_numbers(splits), site.index, name="fold"), question.outcomes
         if all(follow_up.can_forecast(outcomes[fold[outcomes.index] != k]) for k in fold.unique()):
             return fold
     raise MorphoError("There are too few sites, or too few cases outside each, to hold any out.")

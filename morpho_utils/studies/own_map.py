@@ -10,7 +10,7 @@ from morpho_utils.data.cohort import Cohort
 from morpho_utils.data.load import load_cohort
 from morpho_utils.data.selection import first_visits, map_features
 from morpho_utils.errors import MorphoError
-from morpho_utils.evaluation import metrics, movement
+from morpho_utils.evaluation import metrics, movement, slopes
 from morpho_utils.evaluation.metrics import Estimate
 from morpho_utils.methods.neighbors import find_neighbors
 from morpho_utils.methods.umap_map import Embedding, PCAMap, UMAPMap
@@ -97,7 +97,7 @@ def compare_slopes(people: Participants, counted: Counted) -> tuple[pd.DataFrame
     if not people.chosen.longitudinal:
         raise MorphoError("It needs people who were measured again.")
     scans = counted.scans.drop(columns="cluster")
-    return cached(movement.slope_model)(scans, "converter", covariates=people.cohort.covariates)
+    return cached(slopes.slope_model)(scans, "converter", covariates=people.cohort.covariates)
 
 
 def choose_reference(people: Participants, reference: str) -> Cohort | None:

@@ -183,14 +183,19 @@ def positions(fitted: VisitMap, scans: pd.DataFrame, known_as: np.ndarray) -> pd
     return scans.filter([*about, *fitted.norms.covariates]).assign(x=x, y=y)
 
 
+def sweep_epochs(n_rows: int) -> int:
+    """Say how many passes show a layout's shape. Each pass does more on a large map."""
+    return int(np.clip(200_000 // n_rows, 50, 200))
+
+
 @cached
 def sweep(fitted: VisitMap, age: pd.Series, *, step: int | str) -> tuple[dict, pd.DataFrame]:
     """Redraw a map with 2 to 100 neighbours. Gives a slider's stops, and each r with age.
 
-    With a `step` of "auto", only those stops are drawn. A large map takes shape in fewer passes.
+    With a `step` of "auto", only those stops are drawn.
     """
     compile_umap()
-    quick = clone(fitted.embedding).set_params(n_epochs=50 if len(age) > 3000 else 200)
+    quick = clone(fitted.embedding).set_params(n_epochs=sweep_epochs(len(age)))
     between = [] if step == "auto" else range(2, 101, int(step))
     layouts = sweep_neighbors(quick, fitted.rows_, age, sorted({*between, *SLIDER}))
     return {k: layouts[k] for k in SLIDER if k in layouts}, fidelity.age_correlations(layouts, age)

@@ -17,7 +17,7 @@ from morpho_utils.data.diagnoses import MIN_PER_GROUP, choose_stages, is_unimpai
 from morpho_utils.data.regions import thickness_features
 from morpho_utils.data.st_codes import seo_features
 from morpho_utils.errors import MorphoError
-from morpho_utils.evaluation import metrics, movement, progression, shape
+from morpho_utils.evaluation import metrics, progression, shape, slopes
 from morpho_utils.evaluation.metrics import Estimate
 from morpho_utils.methods.calibrated_svm import CalibratedSVM
 from morpho_utils.methods.lle import LLEMap
@@ -315,7 +315,7 @@ def compare_slopes(
         )
     scans = placed[placed["subject"].isin(known.index)]
     scans = scans.assign(converter=scans["subject"].map(known["outcome"]) == "Converter")
-    return movement.slope_model(scans, "converter", covariates=data.cohort.covariates)
+    return slopes.slope_model(scans, "converter", covariates=data.cohort.covariates)
 
 
 def freeze(

@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import ttest_ind
 
 from morpho_utils.data.cohort import DIAGNOSIS, Cohort
-from morpho_utils.evaluation import atlas_validation, metrics, movement
+from morpho_utils.evaluation import atlas_validation, metrics, movement, slope_model
 from morpho_utils.evaluation.readings import Compass, stable_pace
 
 
@@ -49,7 +49,7 @@ def test_the_mixed_model_matches_a_t_test_of_slopes_when_balanced(seed):
     scans = walkers(120, speed=0.3, seed=seed)
     slopes = np.polyfit(np.arange(4), scans["x"].to_numpy().reshape(-1, 4).T, 1)[0]
     expected = ttest_ind(slopes[1::2], slopes[::2]).confidence_interval()
-    _, found = movement.slope_model(scans, "converter")
+    _, found = slope_model(scans, "converter")
     assert [found.low, found.high] == pytest.approx(expected, abs=0.004)
 
 

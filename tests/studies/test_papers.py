@@ -82,3 +82,14 @@ def test_a_cohort_without_finer_groups_has_no_finer_target():
 def test_the_verdict_on_the_shape_follows_both_bends(lle, line, words):
     bends = {"bend_lle": Estimate.point(lle, 50), "bend_one_gradient": Estimate.point(line, 50)}
     assert words in template.judge_shape(bends)
+
+
+def test_a_blank_region_is_predicted_and_not_taken_as_average(people, mapped):
+    fitted, scans = mapped[0], people.scans.dropna(subset=people.features)
+    some = people.features[::5]
+    whole, gappy = (
+        fitted.z_scores(t) for t in (scans, scans.assign(**dict.fromkeys(some, np.nan)))
+    )
+    assert np.mean((gappy - whole)[:, ::5] ** 2) < 0.7 * np.mean(whole[:, ::5] ** 2)
+    alone = fitted.z_scores(scans.iloc[:1].assign(**dict.fromkeys(some, np.nan)))
+    np.testing.assert_allclose(alone, gappy[:1])
