@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from itertools import product
 
 from morpho_utils.data.regions import DESIKAN, cortical_names
@@ -96,6 +97,7 @@ BRAIN = re.compile(
 )
 
 
+@cache
 def plain(header: str) -> str:
     """Reduce a header to lower-case letters and digits."""
     return re.sub(r"[\W_]", "", header.casefold())
@@ -122,6 +124,7 @@ def in_standard_order(features: Iterable[str]) -> list[str]:
     return sorted(features, key=lambda name: (rank.get(name, len(rank)), name.casefold()))
 
 
+@cache
 def standard_name(header: str) -> str:
     """Give a column its standard name, or leave it as it is if Morpho does not know it.
 
@@ -135,6 +138,7 @@ def standard_name(header: str) -> str:
     return SPELLINGS.get(re.sub(r"^x(?=\d)", "", plain(header)), header)
 
 
+@cache
 def role_of(header: str) -> str:
     """The standard name, or else the role that a header would play if no other column did."""
     if found := ELAPSED.fullmatch(plain(header)):

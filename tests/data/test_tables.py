@@ -57,6 +57,20 @@ def test_files_as_people_save_them(write, variant):
     assert_frame_equal(load_cohort(write("saved.csv", AS_SAVED[variant])).visits, clean.visits)
 
 
+def test_dotted_dates_are_no_sign_of_decimal_points(write):
+    text = "subject;age;sex;consented;MMSE;score\nA;70,5;F;01.02.2020;29;1,5\nB;71;M;;28;2\n"
+    table = load_cohort(write("a.csv", text)).table
+    assert table[["age", "score"]].to_numpy().tolist() == [[70.5, 1.5], [71, 2]]
+
+
+@pytest.mark.parametrize(("last", "value"), [("1700", 1700), (">1700", 1700), ("n/a", np.nan)])
+def test_a_column_that_starts_blank_is_read_to_its_end(write, last, value):
+    rows = [f"P{n:03},70,F,2.5," for n in range(100)] + ["", "P100,70,F,NA," + last]
+    cohort = load_cohort(write("a.csv", "\n".join(["subject,age,sex,FDG,ABETA", *rows, "  "])))
+    read = cohort.table.reindex(columns=["FDG", "ABETA"])
+    np.testing.assert_array_equal(read, [[2.5, np.nan]] * 100 + [[np.nan, value]])
+
+
 def test_excel_and_parquet(write, tmp_path):
     FRAME.to_excel(tmp_path / "a.xlsx", index=False, startrow=2)
     FRAME.set_index("subject").to_parquet(tmp_path / "a.parquet")

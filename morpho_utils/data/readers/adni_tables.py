@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from morpho_utils.data.manifest import DateOrder
@@ -68,7 +69,12 @@ class Download:
 
     def numbers(self, *names: str) -> pd.Series:
         """The same, as floats."""
-        return cells.numbers(self.text(*names))
+        column = self.sheet.get(self.headers.get(plain(names[0])))
+        if len(names) > 1 or column is None or column.dtype != float:
+            return cells.numbers(self.text(*names))
+        if not standard_name(names[0]).startswith(SIGNED):
+            column = column.mask(np.isin(column, np.array(MISSING_CODES, dtype=float)))
+        return cells.numbers(column)
 
     @property
     def kind(self) -> str | None:

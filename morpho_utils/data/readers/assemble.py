@@ -1,5 +1,6 @@
 """The rules that every cohort passes, whatever its format: time, age, quality and units."""
 
+import numpy as np
 import pandas as pd
 
 from morpho_utils.data.cohort import COLUMNS, STAGES, Cohort
@@ -42,19 +43,21 @@ def assemble(
     covariates = roles.find_covariates(rows, description.covariates, ledger)
     rows = roles.with_lasting_facts(deaths.on_every_row(rows), covariates, ledger)
     rows = deaths.as_ages(clocks.with_years_and_age(rows, ledger, check=check_clocks), ledger)
-    rows = apply_qc(rows, description.qc, ledger)
+    # The measurements are nearly all of a table, so they are copied once, when the rest is settled.
+    names = rows.columns.difference([*ORIGIN, *ROLES, *DETAILS, *covariates], sort=False)
+    unsorted, rows = rows, apply_qc(rows.drop(columns=names), description.qc, ledger)
     if rows.empty:
         reasons = some(ledger.excluded["reason"].unique())
         raise MorphoError(f"{sources}: every row was left out ({reasons}).")
-    rows = rows.sort_values(["subject", "years"]).reset_index(drop=True)
+    rows = rows.sort_values(["subject", "years"])
+    measured = _gather(unsorted, rows.index, in_standard_order(sorted(names)))
+    rows = rows.reset_index(drop=True)
     rows["years"] -= rows.groupby("subject")["years"].transform("first")
 
     table = _visits(rows, description.stages or list(STAGES))
     if unknown := table["subject"][table["sex"].isna()].nunique():
         ledger.notes.append(f"Sex is not known as F or M for {unknown:,} of the people.")
 
-    measured = rows.drop(columns=[*ORIGIN, *ROLES, *DETAILS, *covariates], errors="ignore")
-    measured = measured.astype(float)
     for name in description.features:
         if plain(standard_name(name)) not in map(plain, measured):
             raise MorphoError(f"`features` names {name!r}, which is no table's measurement.")
@@ -66,11 +69,10 @@ def assemble(
     if normalised:
         ledger.notes.append("The thicknesses are z-scores, and will not be normalised again.")
     else:
-        measured = _without_placeholders(measured, ledger)
-    if len(empty := measured.columns[measured.isna().all()]):
+        measured = _without_placeholders(measured, names, ledger)
+    if len(empty := names[measured.isna().all()[names]]):
         ledger.notes.append(f"Empty, so not used: {some(empty)}.")
-    measured = measured[in_standard_order(measured.columns.difference(empty))]
-    measured = roles.without_impostors(measured, table, ledger)
+    measured = roles.without_impostors(measured.drop(columns=empty), table, ledger)
     if measured.columns.empty:
         raise MorphoError(
             f"{sources}: there are no measurements. Expected numeric columns; if they are in "
@@ -86,7 +88,7 @@ def assemble(
     return Cohort(
         name="your cohort",
         kind="restricted",
-        table=pd.concat([table, measured], axis="columns").copy(),
+        table=pd.concat([table, measured], axis="columns"),
         features=list(measured),
         details=rows[list(dict.fromkeys([*details, *covariates]))],
         covariates=covariates,
@@ -99,12 +101,23 @@ def assemble(
     )
 
 
+def _gather(rows: pd.DataFrame, index: pd.Index, names: list[str]) -> pd.DataFrame:
+    """Copy these rows and columns into one block of floats, where `loc` would copy twice."""
+    positions = rows.index.get_indexer(index)
+    block = np.empty((len(names), len(index)))
+    for column, name in zip(block, names, strict=True):
+        column[:] = rows[name].to_numpy(float)[positions]
+    return pd.DataFrame(block.T, columns=names, copy=False)
+
+
 def _visits(rows: pd.DataFrame, stages: list[str]) -> pd.DataFrame:
     table = rows.reindex(columns=COLUMNS).astype({"site": "str", "sex": "str"})
-    if others := sorted(set(table["diagnosis"].dropna()) - set(stages)):
+    if others := sorted(set(table["diagnosis"].dropna().unique()) - set(stages)):
         raise MorphoError(f"`stages` lacks {some(others)}, which the tables hold.")
     table["diagnosis"] = table["diagnosis"].astype(pd.CategoricalDtype(stages, ordered=True))
-    site = table.groupby("subject")["site"].ffill().groupby(table["subject"]).bfill()
+    site = table["site"]
+    if site.hasnans:
+        site = site.groupby(table["subject"]).ffill().groupby(table["subject"]).bfill()
     return table.assign(site=site.groupby(site.str.lower()).transform("first").fillna("unknown"))
 
 
@@ -172,23 +185,23 @@ def _holds_z_scores(measured: pd.DataFrame, sources: str) -> bool:
     return bool((fractional < 0.3).mean() > 0.05)
 
 
-def _without_placeholders(measured: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
+def _without_placeholders(measured: pd.DataFrame, names: pd.Index, ledger: Ledger) -> pd.DataFrame:
     """FreeSurfer writes 0 for a region that it could not measure, and people write -999."""
-    regional = [m[0] for m in map(CORTICAL.fullmatch, measured) if m and m["region"] in DESIKAN]
-    mended, count = {}, 0
-    for name in [*regional, *measured.columns.intersection(STRUCTURES)]:
-        sizes = measured[name]
-        impossible = sizes <= 0
+    regional = [m[0] for m in map(CORTICAL.fullmatch, names) if m and m["region"] in DESIKAN]
+    impossible = measured <= 0
+    mended = [
+        name
+        for name in [*regional, *names.intersection(STRUCTURES)]
         # A column that is often negative, in many ways, was centred by its owner: leave it alone.
-        if impossible.any() and sizes[sizes < 0].nunique() <= 2:
-            mended[name] = sizes.mask(impossible)
-            count += impossible.sum()
+        if impossible[name].any() and measured[name][measured[name] < 0].nunique() <= 2
+    ]
     if not mended:
         return measured
+    impossible &= measured.columns.isin(mended)
     ledger.notes.append(
-        f"{count:,} sizes of zero or less were read as missing, in {some(list(mended))}."
+        f"{impossible.sum().sum():,} sizes of zero or less were read as missing, in {some(mended)}."
     )
-    return measured.assign(**mended)
+    return measured.mask(impossible)
 
 
 def _atlas(features: list[str], stated: str | None, sources: str) -> str | None:

@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
+import numpy as np
 import pandas as pd
 
 from morpho_utils.data.ledger import some
@@ -21,20 +22,27 @@ RELABEL = (
 )
 
 
-def refuse(text: pd.Series, bad: pd.Series, problem: str) -> None:
+def refuse(text: pd.Series, bad: pd.Series | np.ndarray, problem: str) -> None:
     """Stop at the first bad cell of a column, if it has one."""
     if bad.any():
         others = f" ({bad.sum():,} such cells)" if bad.sum() > 1 else ""
         value = str(text[bad].iloc[0])[:60]
-        row = bad.idxmax()  # with its visit or its file, if the sheet was put together
+        row = text.index[bad.argmax()]  # with its visit or its file, if the sheet was put together
         row = f"{row[0]} ({row[1]})" if isinstance(row, tuple) else row
         raise MorphoError(f"row {row}, column {text.name!r}{others}: {value!r} {problem}")
 
 
+def _each_once(column: pd.Series, read: Callable[[pd.Series], pd.Series]) -> pd.Series:
+    """Apply `read` to the distinct values only, since dates and labels repeat many times."""
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    return read(pd.Series(distinct, name=column.name)).take(codes).set_axis(column.index)
+
+
 def as_text(column: pd.Series) -> pd.Series:
     """Write out a typed column. Whole numbers get no `.0`, so that IDs match across formats."""
-    text = column.astype("str")
-    return text.str.removesuffix(".0") if column.dtype.kind == "f" else text
+    if column.dtype.kind in "fM":
+        return _each_once(column, lambda values: values.astype("str").str.removesuffix(".0"))
+    return column.astype("str")
 
 
 def words(text: pd.Series) -> pd.Series:
@@ -56,7 +64,8 @@ def is_code(column: pd.Series, codes: list[str]) -> pd.Series:
 def numbers(text: pd.Series) -> pd.Series:
     """Read floats. A value beyond an assay's range, such as `>1700`, is set to that limit."""
     if text.dtype == float:
-        refuse(text, text.abs() >= 1e100, "is not a plain number. Leave missing values blank.")
+        huge = np.abs(text.to_numpy()) >= 1e100
+        refuse(text, huge, "is not a plain number. Leave missing values blank.")
         return text
     with suppress(ValueError):  # most columns need no cleaning, which is the slow part
         values = text.astype("float64[pyarrow]").astype(float)
@@ -74,13 +83,14 @@ def numbers(text: pd.Series) -> pd.Series:
 
 def tesla(text: pd.Series) -> pd.Series:
     """Read field strengths written as `3`, `1.5T` or `3 Tesla MRI`."""
-    return numbers(text.str.replace(r"(?i)\s*T(esla.*)?$", "", regex=True))
+    unit = r"(?i)\s*T(esla.*)?$"
+    return numbers(_each_once(text, lambda values: values.str.replace(unit, "", regex=True)))
 
 
 def mostly_numbers(text: pd.Series) -> bool:
     """Whether a column was meant to hold numbers, even if some are badly written."""
     if text.dtype == float:
-        return bool(text.notna().any())
+        return not np.isnan(text.to_numpy()).all()
     filled = text.dropna().head(1000)
     grouped = "-?\\d+([.,' \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]\\d{3})*([.,]\\d+)?"
     numeric = filled.str.fullmatch(f"[<>= \N{MINUS SIGN}]*({NUMBER}|{grouped}) ?%?")
@@ -89,7 +99,8 @@ def mostly_numbers(text: pd.Series) -> bool:
 
 def dates(text: pd.Series, order: DateOrder | None = None) -> pd.Series:
     """Read dates in any usual spelling. Day and month are never guessed."""
-    day = text.str.replace(r"[T ]\d{1,2}:\d\d.*$", "", regex=True)
+    codes, distinct = pd.factorize(text, use_na_sentinel=False)
+    day = pd.Series(distinct).str.replace(r"[T ]\d{1,2}:\d\d.*$", "", regex=True)
     day = day.str.replace(r"[-/., ]+", " ", regex=True)
 
     def read(formats: tuple[str, ...], found: pd.Series) -> pd.Series:
@@ -98,8 +109,9 @@ def dates(text: pd.Series, order: DateOrder | None = None) -> pd.Series:
             found = found.fillna(parsed[parsed.dt.year.between(1800, 2100)])
         return found
 
-    clear = read(UNAMBIGUOUS_DATES, pd.Series(pd.NaT, text.index, dtype="datetime64[us]"))
+    clear = read(UNAMBIGUOUS_DATES, pd.Series(pd.NaT, day.index, dtype="datetime64[us]"))
     readings = [read(DATE_ORDERS[name], clear) for name in ([order] if order else DATE_ORDERS)]
+    readings = [reading.take(codes).set_axis(text.index) for reading in readings]
     readings.sort(key=pd.Series.count, reverse=True)
     best, other = readings[0], readings[-1]
     serial = best.isna() & text.str.fullmatch(r"\d{5}(\.\d+)?")
@@ -126,11 +138,12 @@ def labels(text: pd.Series, meanings: Mapping[str, str], advice: str = RELABEL) 
         return re.sub(r"(?<=\d)\.0+$|(?<=\.\d)0+$", "", " ".join(label.casefold().split()))
 
     known = {key(label): meaning for label, meaning in meanings.items()}
-    found = text.map({label: known.get(key(label)) for label in text.dropna().unique()})
+    meant = {label: known.get(key(label)) for label in text.dropna().unique()}
+    found = _each_once(text, lambda values: values.map(meant).astype("str"))
     refuse(
         text,
         text.notna() & found.isna(),
         f"is not a known label ({some(list(meanings), 12)}). {advice}",
     )
     refuse(text, found == UNDECIDED, f"still means {UNDECIDED!r} in the YAML file. Fill it in.")
-    return found.mask(found == "").astype("str")
+    return found.mask(found == "")

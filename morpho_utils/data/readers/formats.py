@@ -13,8 +13,8 @@ from zipfile import ZipFile
 
 import pandas as pd
 import pyarrow as pa
+from pyarrow import compute, parquet
 from pyarrow import csv as arrow_csv
-from pyarrow import parquet
 
 from morpho_utils.data.ledger import some
 from morpho_utils.data.names import DETAILS, ROLES, is_recognised, role_of, standard_name
@@ -32,7 +32,8 @@ STATISTICAL |= {".xpt": "xport"}
 R_DATA = (".rds", ".rda", ".rdata")
 TEXT = (".csv", ".tsv", ".txt", ".dat", ".table")
 SUFFIXES = (*TEXT, ".xlsx", ".xls", ".parquet", *STATISTICAL, *R_DATA)
-DECIMALS = r"[-\d NA]*\d\.[-\d. NAe]+"
+NUMERALS, DECIMAL = re.compile(r"[-\d. NAe]*"), re.compile(r" *-?\d+\.\d+ *")
+NO_NUMBER = ["", "NA"]
 NO_ANSWER = re.compile(r"missing|refus|unknown|n.t know|not (done|app|ass|ava|known)", re.I)
 
 IsHeader = Callable[[Sequence[str]], bool]
@@ -54,10 +55,15 @@ def read_grids(path: Path, is_header: IsHeader, verbatim: set[str], notes: list[
     if suffix in STATISTICAL:
         return {"": _typed(_read_labelled(path, notes))}
     if suffix == ".parquet":
-        shape = parquet.read_metadata(path)
-        _check_shape(shape.num_rows, shape.num_columns)
-        return {"": _typed(parquet.read_table(path).to_pandas(split_blocks=True))}
+        with parquet.ParquetFile(path) as file:
+            _check_shape(file.metadata.num_rows, file.metadata.num_columns)
+            return {"": _typed(_as_frame(file.read(use_threads=False)))}
     return {"": _read_text(path, is_header, verbatim)}
+
+
+def _as_frame(table: pa.Table) -> pd.DataFrame:
+    """Free each of Arrow's columns as it is converted, so that the table is never held twice."""
+    return table.to_pandas(split_blocks=True, self_destruct=True, use_threads=False)
 
 
 def _within(size: int, limit: int, unit: str) -> None:
@@ -111,23 +117,26 @@ def _read_text(path: Path, is_header: IsHeader, verbatim: set[str]) -> pd.DataFr
         skip_rows=start,
         encoding="utf8" if encoding == "ascii" else encoding,
         use_threads=False,  # with threads, a faulty row has no number
-        block_size=1 << 23,
+        block_size=1 << 22,
     )
-    samples = {
-        str(position): (name, " ".join(values))
-        for position, (name, *values) in enumerate(zip(header, *filter(any, top), strict=False))
-        if name not in verbatim and role_of(name) not in (*ROLES, *DETAILS)
-    }
-    decimals = {n for n, (_, top) in samples.items() if re.fullmatch(DECIMALS, top)}
-    if decimals:  # the file has decimal points, so its whole numbers hide no decimal commas
-        decimals |= {
-            n
-            for n, (name, top) in samples.items()
-            if _is_measure(name) and top.replace(" ", "").isdigit()
-        }
-    with suppress(pa.ArrowInvalid):  # text among the numbers is judged later, cell by cell
-        return _parse(path, options, separator, decimals).set_axis(header, axis="columns")
-    return _parse(path, options, separator, set()).set_axis(header, axis="columns")
+    decimals = _decimal_columns(header, top, verbatim)
+    return _parse(path, options, separator, decimals).set_axis(header, axis="columns")
+
+
+def _decimal_columns(header: list[str], top: list[list[str]], verbatim: set[str]) -> set[str]:
+    """Number the columns that can be parsed straight to floats, going by their first rows."""
+    decimal, whole = set(), set()
+    for position, (name, *values) in enumerate(zip(header, *filter(any, top), strict=False)):
+        if name in verbatim or role_of(name) in (*ROLES, *DETAILS):
+            continue
+        if not NUMERALS.fullmatch(" ".join(values)):
+            continue
+        if any(map(DECIMAL.fullmatch, values)):
+            decimal.add(str(position))
+        elif is_recognised(name):
+            whole.add(str(position))
+    # Only in a file that has decimal points do whole numbers and blanks hide no decimal commas.
+    return decimal | whole if decimal else set()
 
 
 def _is_measure(header: str) -> bool:
@@ -143,23 +152,34 @@ def _parse(
         ragged.append(row)
         return "skip"
 
-    types = {n: pa.float64() if n in decimals else pa.string() for n in options.column_names}
-    grid = arrow_csv.read_csv(
-        path,
-        options,
-        arrow_csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        arrow_csv.ConvertOptions(column_types=types, null_values=["", "NA"]),
-    ).to_pandas(split_blocks=True, self_destruct=True)
+    parsing = arrow_csv.ParseOptions(
+        delimiter=separator,
+        newlines_in_values=True,
+        ignore_empty_lines=False,
+        invalid_row_handler=set_aside,
+    )
+
+    def read(floats: set[str]) -> pa.Table:
+        ragged.clear()
+        types = {n: pa.float64() if n in floats else pa.string() for n in options.column_names}
+        converting = arrow_csv.ConvertOptions(column_types=types, null_values=NO_NUMBER)
+        return arrow_csv.read_csv(path, options, parsing, converting)
+
+    try:
+        table = read(decimals)
+    except pa.ArrowInvalid:  # a column with text among its numbers is judged later, cell by cell
+        table = read(set())
+        for name in decimals:
+            text = table[name]
+            given = compute.if_else(compute.is_in(text, pa.array(NO_NUMBER)), None, text)
+            with suppress(pa.ArrowInvalid):
+                table = table.set_column(int(name), name, given.cast(pa.float64()))
+    grid = _as_frame(table)
     for row in ragged:
         if row.text.strip(f' \t"{separator}'):
             raise MorphoError(
                 f"row {row.number} has {row.actual_columns} cells, but the header has "
-                f"{len(types)}. Complete or remove the row, which begins {row.text[:40]!r}."
+                f"{grid.shape[1]}. Complete or remove the row, which begins {row.text[:40]!r}."
             )
     first = options.skip_rows + 1
     numbers = pd.RangeIndex(first, first + len(grid) + len(ragged))
@@ -171,7 +191,8 @@ def _decimal_points(grid: pd.DataFrame, separator: str) -> pd.DataFrame:
     """Read commas as decimal marks, unless they might group thousands."""
 
     def anywhere(pattern: str) -> bool:
-        return any(grid[name].str.fullmatch(rf"\s*-?{pattern}\s*").any() for name in grid)
+        distinct = (grid[name].drop_duplicates() for name in grid)
+        return any(text.str.fullmatch(rf"\s*-?{pattern}\s*").any() for text in distinct)
 
     if anywhere(r"\d+\.\d+"):
         return grid
@@ -281,4 +302,5 @@ def _typed(table: pd.DataFrame) -> pd.DataFrame:
     table = table.reset_index(drop=not any(table.index.names)).rename(columns=str)
     _check_shape(*table.shape)
     whole = [h for h, kind in table.dtypes.items() if kind.kind in "iu" and _is_measure(h)]
-    return table.astype(dict.fromkeys(whole, float)).set_axis(range(1, len(table) + 1))
+    table = table.astype(dict.fromkeys(whole, float)) if whole else table
+    return table.set_axis(range(1, len(table) + 1))

@@ -3,7 +3,6 @@
 import csv
 import hashlib
 import re
-from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -27,8 +26,6 @@ SIGNS_OF_A_RUN = ("stats/*.stats", "mri/orig", "scripts/recon-all.log")
 TEMPLATES = ("fsaverage", "lh.EC_average", "rh.EC_average")
 SYNTHSEG = "synthseg.vol.csv"
 HEAD_SIZE = re.compile(r"# Measure EstimatedTotalIntraCranialVol,.*, (\S+), \S+")
-
-_standard_name = cache(standard_name)
 
 
 def subject_folders(root: Path) -> list[Path]:
@@ -147,7 +144,7 @@ def _read_stats(name: str, text: str) -> dict[str, object]:
     """Read one stats file, raising ValueError or LookupError if it is cut short."""
     if name == SYNTHSEG:
         names, volumes = (row[1:] for row in csv.reader(text.strip().splitlines()))
-        return {_standard_name(n): float(v) for n, v in zip(names, volumes, strict=True)}
+        return {standard_name(n): float(v) for n, v in zip(names, volumes, strict=True)}
     comments, _, body = text.partition("# ColHeaders")
     header, *rows = (line.split() for line in body.splitlines() if line.strip())
     columns = dict(zip(header, zip(*rows, strict=True), strict=True))
@@ -157,11 +154,11 @@ def _read_stats(name: str, text: str) -> dict[str, object]:
         if promised and int(promised[1]) != len(rows):
             raise ValueError(name)
         for structure, volume in zip(columns["StructName"], columns["Volume_mm3"], strict=True):
-            values[_standard_name(structure)] = float(volume)
+            values[standard_name(structure)] = float(volume)
         # Count from the end: FreeSurfer 6 leaves a comma out of one of these lines.
         for measure, value in re.findall(r"# Measure [^,]*, ([\w-]+).*, (\S+), \S+", comments):
             if "-to-" not in measure:
-                values[_standard_name(measure)] = float(value)
+                values[standard_name(measure)] = float(value)
         return values
     if "insula" not in columns["StructName"]:  # the last row
         raise ValueError(name)

@@ -141,6 +141,8 @@ def _sources(parts: list[pd.DataFrame]) -> str:
 def without_copies(part: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
     """Leave out rows that repeat an earlier one in every column."""
     alike = part.filter(["subject", *VISIT_KEYS]).duplicated(keep=False)
+    if not alike.any():
+        return part
     prints = pd.util.hash_pandas_object(part[alike].drop(columns=ORIGIN), index=False)
     copies = prints.duplicated().reindex(part.index, fill_value=False)
     return ledger.drop(part, copies, "exact copy of another row")

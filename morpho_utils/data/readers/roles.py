@@ -56,16 +56,17 @@ def with_lasting_facts(rows: pd.DataFrame, covariates: list[str], ledger: Ledger
 
 def without_impostors(measured: pd.DataFrame, visits: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
     """Set aside each unrecognised column that behaves like a fact, a clock or the diagnosis."""
-    person = pd.Series(pd.factorize(visits["subject"])[0], visits.index)
+    person, years = pd.factorize(visits["subject"])[0], visits["years"].to_numpy()
     stage = visits["diagnosis"].cat.codes.where(visits["diagnosis"].notna())
     outcomes = [stage, *(stage.groupby(person).transform(how) for how in ("last", "max"))]
     found: dict[str, list[str]] = {}
     unknown = [n for n in measured if not is_recognised(n) and plain(n) not in ledger.asked_for]
     for name in unknown:
-        if reason := _fault(measured[name], person, visits["years"], outcomes):
+        if reason := _fault(measured[name].to_numpy(), person, years, outcomes):
             found.setdefault(reason, []).append(name)
             ledger.set_aside.append(name)
-    if person.is_unique and (kept := [name for name in unknown if name not in ledger.set_aside]):
+    kept = [name for name in unknown if name not in ledger.set_aside]
+    if kept and visits["subject"].is_unique:
         ledger.notes.append(
             f"Taken for measurements: {some(kept, 40)}. With one visit each, they cannot be told "
             "from background facts: list those under `covariates` or `ignore` in a YAML file."
@@ -79,33 +80,36 @@ def without_impostors(measured: pd.DataFrame, visits: pd.DataFrame, ledger: Ledg
 
 
 def _fault(
-    values: pd.Series, person: pd.Series, years: pd.Series, outcomes: list[pd.Series]
+    values: np.ndarray, person: np.ndarray, years: np.ndarray, outcomes: list[pd.Series]
 ) -> str | None:
-    values = values.dropna()
-    n_rows = np.bincount(person)
-    person, years = person[values.index], years[values.index]
-    repeat = person.diff() == 0  # rows are in order of person and time
+    given, n_rows = ~np.isnan(values), np.bincount(person)
+    values, person, years = values[given], person[given], years[given]
+    repeat = np.diff(person, prepend=-1) == 0  # rows are in order of person and time
     n_visits = n_rows[person[~repeat]]
-    change, wait = values.diff()[repeat], years.diff()[repeat]
+    change, wait = np.diff(values)[repeat[1:]], np.diff(years)[repeat[1:]]
     # Given once, it is as unchanging as when it is copied down, if people had visits to spare.
     repeated = len(change) >= MIN_REPEATS and person[repeat].min() < person[repeat].max()
     given_once = (n_visits > 1).sum() >= max(MIN_REPEATS, len(n_visits) / 2)
     if (repeated or given_once) and not change.any():
         return "never changes within a person"
     if len(change) >= MIN_EVIDENCE:
-        rate = (change / wait).median()
-        if rate and ((change / rate - wait).abs() < 0.02 + 0.02 * wait).mean() > 0.9:
+        rate = np.median(change / wait)
+        if rate and (np.abs(change / rate - wait) < 0.02 + 0.02 * wait).mean() > 0.9:
             return "only counts time"
-    if values.nunique() <= MAX_CODES:
+    codes, distinct = pd.factorize(values)
+    if len(distinct) <= MAX_CODES:
         for outcome in outcomes:
-            counts = values.groupby([values, outcome[values.index]]).size().unstack(fill_value=0)
+            stage = outcome.to_numpy()[given]
+            known = ~np.isnan(stage)
+            counts = np.zeros((len(distinct), int(stage[known].max(initial=0)) + 1))
+            np.add.at(counts, (codes[known], stage[known].astype(int)), 1)
             if _determines(counts) or _determines(counts.T):
                 return "only recodes the diagnosis"
     return None
 
 
-def _determines(counts: pd.DataFrame) -> bool:
+def _determines(counts: np.ndarray) -> bool:
     """Whether knowing the row removes nearly every error in guessing the column."""
-    total = counts.to_numpy().sum()
-    blind, informed = total - counts.sum().max(), total - counts.max(axis="columns").sum()
+    total = counts.sum()
+    blind, informed = total - counts.sum(axis=0).max(), total - counts.max(axis=1).sum()
     return bool(total >= 2 * MIN_EVIDENCE and blind >= MIN_REPEATS and informed <= 0.05 * blind)

@@ -123,7 +123,8 @@ def _tidy(grid: pd.DataFrame, source: str, ledger: Ledger) -> pd.DataFrame:
             errors += [f"row {row} of {name}" for row in grid.index[failed]]
             blank = compute.is_in(lower, pa.array(BLANKS + EXCEL_ERRORS))
             column = pd.Series(compute.if_else(blank, None, text), grid.index, dtype="str")
-        filled |= column.notna().to_numpy()
+        if not filled.all():
+            filled |= column.notna().to_numpy()
         if name in columns and not column.equals(columns[name]):
             raise MorphoError(f"two different columns are called {name!r}. Rename or remove one.")
         columns[name] = column
@@ -139,7 +140,7 @@ def _without_headers(
     grid: pd.DataFrame, source: str, ledger: Ledger
 ) -> Iterable[tuple[str, pd.Series]]:
     """Blank the rows that repeat the header, as in tables written one after another."""
-    if len(grid) and grid.dtypes.iloc[0] == "str":
+    if len(grid) and grid.dtypes.iloc[0] == "str" and grid.iloc[:, 0].eq(grid.columns[0]).any():
         again = grid.iloc[:, 0].isin([grid.columns[0]]) & grid.iloc[:, 1].isin(grid.columns[1:])
         for number, row in grid[again & grid.iloc[:, 1].ne("")].iterrows():
             if list(row) != list(grid.columns):

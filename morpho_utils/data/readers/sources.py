@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from morpho_utils.data.cohort import Cohort
 from morpho_utils.data.ledger import Ledger, some
@@ -72,18 +73,19 @@ def _read(description: Description, base: Path, ledger: Ledger, passed_over: lis
     if root and root.is_dir():
         sheets |= bids.read_sessions(root, ledger)
 
-    downloads = [Download(source, sheet, description.dates) for source, sheet in sheets.items()]
-    if not description.tables and any(download.kind for download in downloads):
-        return _read_adni(downloads, description, ledger)
+    if not description.tables and any(Download(*named).kind for named in sheets.items()):
+        return _read_adni(sheets, description, ledger)
 
     parts = _read_described(description, base, ledger)
     scan_tables = []
-    for source, sheet in sheets.items():
-        if scan_table := as_scan_table(source, sheet):
+    for source in list(sheets):
+        if scan_table := as_scan_table(source, sheets[source]):
             scan_tables.append(scan_table)
             continue
         with naming(source):
-            parts.append(read_table(sheet, source, Table(file=source), ledger, description))
+            spec = Table(file=source)
+            parts.append(read_table(sheets.pop(source), source, spec, ledger, description))
+    pa.default_memory_pool().release_unused()  # or Arrow keeps what the sheets took
     scans = read_scan_tables(scan_tables, description.atlas, ledger)
     if scores:
         scans += read_nomis_inputs(scores, bool(parts), ledger)
@@ -143,7 +145,8 @@ def _read_file(path: Path, skip: list[str | None], ledger: Ledger) -> dict[str, 
     return sheets
 
 
-def _read_adni(downloads: list[Download], description: Description, ledger: Ledger) -> Cohort:
+def _read_adni(sheets: dict[str, pd.DataFrame], description: Description, ledger: Ledger) -> Cohort:
+    downloads = [Download(source, sheet, description.dates) for source, sheet in sheets.items()]
     for other in (download.source for download in downloads if not download.kind):
         ledger.notes.append(f"{other}: not used, as it is not an ADNI table that Morpho reads.")
         del ledger.hashes[other]
