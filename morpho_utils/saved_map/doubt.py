@@ -4,12 +4,20 @@ Each is met with a fixed set of plausible alternatives, the same for everybody. 
 grows to cover what those would have given.
 """
 
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtri
 
 from morpho_utils.data.brain_features import brain_features
 from morpho_utils.methods.normative import MIN_PEOPLE, SiteOffsets
+
+if TYPE_CHECKING:
+    from morpho_utils.saved_map.frozen import SavedMap
 
 N_DRAWS = 16
 SPREAD = ["stage_sd", "pace_sd", "correlation"]
@@ -43,14 +51,32 @@ def scanner_spread(sites: SiteOffsets) -> tuple[np.ndarray, np.ndarray]:
     return together, alone
 
 
-def scanner_offsets(sites: SiteOffsets, medians: dict[str, float]) -> np.ndarray:
-    """Give offsets that a new scanner might have, (N_DRAWS, n_features), in the features' units."""
+def at_new_scanner(saved: SavedMap, visits: pd.DataFrame) -> np.ndarray:
+    """Flag visits at sites that the map has not met, unless its features need no scanner."""
+    matters = not saved.about["normalised"] and np.any(scanner_spread(saved.sites))
+    return ~visits["site"].isin(saved.about["known_sites"]).to_numpy() & matters
+
+
+def at_other_scanners(saved: SavedMap, visits: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """Yield the visits under each offset that a new scanner might have.
+
+    A person's second new scanner need not share the offset of their first.
+    """
+    sites, medians = saved.sites, saved.about["medians"]
     if sites.for_age_ is None:  # healthy people differ by about a twentieth of a thickness
         unit = 0.05 * np.array([medians.get(name, 0) for name in sites.features])
     else:
         unit = np.nan_to_num(sites.for_age_.sd_, posinf=0)
     (together, alone), (shared, own) = scanner_spread(sites), draws(len(unit))
-    return unit * (together * shared + alone * own)
+    offsets = unit * (together * shared + alone * own)
+
+    new, rest = at_new_scanner(saved, visits)[:, None], visits.drop(columns=saved.features)
+    first = ~visits.duplicated(["subject", "site"])
+    nth = first.groupby(visits["subject"]).cumsum() - 1
+    nth = nth.groupby([visits["subject"], visits["site"]], dropna=False).transform("first")
+    for number in range(N_DRAWS):
+        offset = offsets[(number + 7 * nth.to_numpy()) % N_DRAWS]
+        yield pd.concat([rest, visits[saved.features] + new * offset], axis="columns")
 
 
 def fill(rows: np.ndarray, blank: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray, list]:
