@@ -121,7 +121,7 @@ def in_standard_order(features: Iterable[str]) -> list[str]:
     """Regions, volumes, scores, then the rest by name: no result depends on a file's order."""
     cortical = (name for measure in MEASURES for name in cortical_names(DESIKAN, measure))
     rank = {name: n for n, name in enumerate(dict.fromkeys((*cortical, *STRUCTURES, *CLINICAL)))}
-    return sorted(features, key=lambda name: (rank.get(name, len(rank)), name.casefold()))
+    return sorted(features, key=lambda name: (rank.get(name, len(rank)), name.casefold(), name))
 
 
 @cache

@@ -1,6 +1,6 @@
 """Choose the people and scans that an analysis uses, counting everyone who is left out."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -95,16 +95,13 @@ def usable(
     return flow
 
 
-def healthy_controls(
-    cohort: Cohort, features: Sequence[str], *, without: Iterable[str] = ()
-) -> pd.DataFrame:
-    """Take the first usable scan of everyone who was unimpaired at it, `without` some people.
+def healthy_controls(cohort: Cohort, features: Sequence[str]) -> pd.DataFrame:
+    """Take the first usable scan of everyone who was unimpaired at it.
 
     A cohort with no diagnoses at all is taken to be healthy, as a reference is. Z-scores have had
     their scanner removed, so they all count as one site.
     """
     first = first_visits(usable(cohort, features).visits)
-    first = first[~first["subject"].isin(set(without))]
     first = first.assign(site="") if cohort.normalised else first
     return first[is_unimpaired(first)] if cohort.table["diagnosis"].notna().any() else first
 

@@ -14,12 +14,12 @@ from morpho_utils.errors import MorphoError
 FOLLOWED_YEARS = 7 / 12
 
 
-def on_yearly_grid(visits: pd.DataFrame, *, tolerance_months: float = 5) -> pd.Series:
-    """Pick, for each whole year since a person's first row, the nearest row within tolerance."""
+def on_yearly_grid(visits: pd.DataFrame) -> pd.Series:
+    """Pick, for each whole year since a person's first row, the nearest row within five months."""
     years = visits["years"] - visits.groupby("subject")["years"].transform("first")
     bins = visits[["subject"]].assign(year=years.round(), off=(years - years.round()).abs())
     nearest = bins.sort_values("off", kind="stable").drop_duplicates(["subject", "year"])
-    kept = nearest.index[nearest["off"] <= tolerance_months / 12 + 1e-9]
+    kept = nearest.index[nearest["off"] <= 5 / 12 + 1e-9]
     return pd.Series(visits.index.isin(kept), index=visits.index)
 
 

@@ -5,10 +5,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 
-def _most_rows(sizes: np.ndarray) -> float:
-    return float(3 * np.quantile(sizes, 0.75, method="lower")) if len(sizes) else 0.0
-
-
 def person_weights(groups: ArrayLike) -> np.ndarray:
     """Weigh rows so that nobody counts for more than three times the upper quartile of people.
 
@@ -19,7 +15,8 @@ def person_weights(groups: ArrayLike) -> np.ndarray:
     """
     person = pd.factorize(np.asarray(groups))[0]
     sizes = np.bincount(person)
-    return np.minimum(1, _most_rows(sizes) / sizes[person])
+    most = 3 * np.quantile(sizes, 0.75, method="lower") if len(sizes) else 0
+    return np.minimum(1, most / sizes[person])
 
 
 def within_fair_share(groups: ArrayLike) -> np.ndarray:

@@ -13,7 +13,7 @@ from morpho_utils.data.names import BACKGROUND
 from morpho_utils.data.readers.adni_tables import CSF, KINDS, Download
 from morpho_utils.data.readers.assemble import apply_qc
 from morpho_utils.data.readers.clocks import DAYS_PER_YEAR
-from morpho_utils.data.readers.join import pool, without_copies
+from morpho_utils.data.readers.join import filled_from, pool, without_copies
 from morpho_utils.data.readers.sheets import naming
 from morpho_utils.errors import MorphoError
 
@@ -124,12 +124,10 @@ def _attach(
 
     index = visits.index.append(rows.index.difference(visits.index))
     visits, rows = visits.reindex(index), rows.reindex(index)
-    for name in rows.columns.intersection(visits.columns):
-        # Head size and scanner must be those of the scan whose regions are used.
-        of_scan = kind == SCANS and name not in SHARED
-        first, second = (rows, visits) if of_scan else (visits, rows)
-        visits[name] = first[name].fillna(second[name])
-    return pd.concat([visits, rows.drop(columns=visits.columns, errors="ignore")], axis=1).copy()
+    if kind == SCANS:  # head size and scanner must be those of the scan whose regions are used
+        of_scan = visits.columns.intersection(rows.columns).difference(SHARED)
+        visits = visits.assign(**filled_from(rows[of_scan], visits[of_scan]))
+    return filled_from(visits, rows).copy()
 
 
 def _match_visits(
@@ -178,9 +176,7 @@ def _add_facts(visits: pd.DataFrame, rows: pd.DataFrame, ledger: Ledger) -> pd.D
     rows = ledger.drop(rows, ~rows["subject"].isin(visits["subject"]), "unmatched ID: no visit")
     facts = rows.sort_values("date", kind="stable").groupby("subject").first()
     facts = facts.drop(columns=[*ORIGIN, "visit", "date", "phase"]).reindex(visits["subject"])
-    for name, values in facts.set_axis(visits.index).items():
-        visits[name] = visits[name].fillna(values) if name in visits else values
-    return visits
+    return filled_from(visits, facts.set_axis(visits.index))
 
 
 def _with_age(visits: pd.DataFrame) -> pd.DataFrame:

@@ -50,7 +50,7 @@ def assemble(
         reasons = some(ledger.excluded["reason"].unique())
         raise MorphoError(f"{sources}: every row was left out ({reasons}).")
     rows = rows.sort_values(["subject", "years"])
-    measured = _gather(unsorted, rows.index, in_standard_order(sorted(names)))
+    measured = _gather(unsorted, rows.index, in_standard_order(names))
     rows = rows.reset_index(drop=True)
     rows["years"] -= rows.groupby("subject")["years"].transform("first")
 

@@ -139,10 +139,6 @@ def _decimal_columns(header: list[str], top: list[list[str]], verbatim: set[str]
     return decimal | whole if decimal else set()
 
 
-def _is_measure(header: str) -> bool:
-    return is_recognised(header) and role_of(header) not in (*ROLES, *DETAILS)
-
-
 def _parse(
     path: Path, options: arrow_csv.ReadOptions, separator: str, decimals: set[str]
 ) -> pd.DataFrame:
@@ -301,6 +297,7 @@ def _read_labelled(path: Path, notes: list[str]) -> pd.DataFrame:
 def _typed(table: pd.DataFrame) -> pd.DataFrame:
     table = table.reset_index(drop=not any(table.index.names)).rename(columns=str)
     _check_shape(*table.shape)
-    whole = [h for h, kind in table.dtypes.items() if kind.kind in "iu" and _is_measure(h)]
-    table = table.astype(dict.fromkeys(whole, float)) if whole else table
+    for header in [header for header, kind in table.dtypes.items() if kind.kind in "iu"]:
+        if is_recognised(header) and role_of(header) not in (*ROLES, *DETAILS):
+            table[header] = table[header].astype(float)
     return table.set_axis(range(1, len(table) + 1))

@@ -192,6 +192,11 @@ def _add_people(rows: pd.DataFrame, people: pd.DataFrame, ledger: Ledger) -> pd.
         facts[name] = facts[name].mask(later)
         if later.any() and name not in rows:
             ledger.notes.append(f"The {name} is given once per person: taken as the first visit's.")
-    both = rows.columns.intersection(facts.columns)
-    rows = rows.fillna({name: facts[name] for name in both})
-    return pd.concat([rows, facts.drop(columns=both)], axis="columns")
+    return filled_from(rows, facts)
+
+
+def filled_from(rows: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
+    """Fill blanks from another table of the same rows, and add the columns that only it has."""
+    both = rows.columns.intersection(other.columns)
+    rows = rows.fillna({name: other[name] for name in both})
+    return pd.concat([rows, other.drop(columns=both)], axis="columns")

@@ -99,7 +99,8 @@ def _read(description: Description, base: Path, ledger: Ledger, passed_over: lis
         )
 
     ledger.asked_for |= {plain(name) for part in scans for name in part}
-    cohort = assemble(_joined([*parts, *scans], description, ledger), description, ledger)
+    rows = join(_without_named([*parts, *scans], description, ledger), ledger)
+    cohort = assemble(_kept(rows, description, ledger), description, ledger)
     if scores and cohort.normalised != (scores.name == Z_SCORES):
         held = "z-scores" if cohort.normalised else "millimetres"
         raise MorphoError(f"{scores.name} holds {held}. Restore the folders that NOMIS wrote.")
@@ -193,7 +194,3 @@ def _kept(rows: pd.DataFrame, description: Description, ledger: Ledger) -> pd.Da
             raise MorphoError(f"`keep` names the column {name!r}, which no table has.")
         rows = ledger.drop(rows, ~rows[name].isin(wanted), f"{name} is not {' or '.join(wanted)}")
     return rows
-
-
-def _joined(parts: list[pd.DataFrame], description: Description, ledger: Ledger) -> pd.DataFrame:
-    return _kept(join(_without_named(parts, description, ledger), ledger), description, ledger)
