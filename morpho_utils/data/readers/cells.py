@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from morpho_utils.data.ledger import some
 from morpho_utils.data.manifest import UNDECIDED, DateOrder
@@ -42,7 +43,7 @@ def as_text(column: pd.Series) -> pd.Series:
     """Write out a typed column. Whole numbers get no `.0`, so that IDs match across formats."""
     if column.dtype.kind in "fM":
         return _each_once(column, lambda values: values.astype("str").str.removesuffix(".0"))
-    return column.astype("str")
+    return column if column.dtype == "str" else column.astype("str")
 
 
 def words(text: pd.Series) -> pd.Series:
@@ -61,16 +62,23 @@ def is_code(column: pd.Series, codes: list[str]) -> pd.Series:
     return column.isin(codes) | pd.to_numeric(column, errors="coerce").isin(values)
 
 
+def _plain_floats(text: pa.Array) -> np.ndarray | None:
+    """Convert a column that needs no cleaning, which is the slow part. Most need none."""
+    with suppress(pa.ArrowInvalid):
+        values = text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        if (np.abs(values) < 1e100).sum() == len(text) - text.null_count:
+            return values
+    return None
+
+
 def numbers(text: pd.Series) -> pd.Series:
     """Read floats. A value beyond an assay's range, such as `>1700`, is set to that limit."""
     if text.dtype == float:
         huge = np.abs(text.to_numpy()) >= 1e100
         refuse(text, huge, "is not a plain number. Leave missing values blank.")
         return text
-    with suppress(ValueError):  # most columns need no cleaning, which is the slow part
-        values = text.astype("float64[pyarrow]").astype(float)
-        if (values.abs() < 1e100).sum() == text.count():
-            return values
+    if (values := _plain_floats(pa.array(text.array))) is not None:
+        return pd.Series(values, text.index, name=text.name)
     digits = text.str.lstrip("<>= ").str.replace("\N{MINUS SIGN}", "-")
     refuse(
         text,
@@ -91,10 +99,12 @@ def mostly_numbers(text: pd.Series) -> bool:
     """Whether a column was meant to hold numbers, even if some are badly written."""
     if text.dtype == float:
         return not np.isnan(text.to_numpy()).all()
-    filled = text.dropna().head(1000)
+    filled = pa.array(text.array).drop_null()[:1000]
+    if _plain_floats(filled) is not None:
+        return len(filled) > 0
     grouped = "-?\\d+([.,' \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]\\d{3})*([.,]\\d+)?"
-    numeric = filled.str.fullmatch(f"[<>= \N{MINUS SIGN}]*({NUMBER}|{grouped}) ?%?")
-    return bool(2 * numeric.sum() >= len(filled) > 0)
+    number = f"[<>= \N{MINUS SIGN}]*({NUMBER}|{grouped}) ?%?"
+    return bool(2 * pd.Series(filled, dtype="str").str.fullmatch(number).sum() >= len(filled))
 
 
 def dates(text: pd.Series, order: DateOrder | None = None) -> pd.Series:
