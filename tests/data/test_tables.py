@@ -57,6 +57,14 @@ def test_files_as_people_save_them(write, variant):
     assert_frame_equal(load_cohort(write("saved.csv", AS_SAVED[variant])).visits, clean.visits)
 
 
+def test_labels_saved_as_floats_lose_their_point(write):
+    text = "subject,age,sex,site,group,MMSE\n7.0,70,F,140.0,1.0,29\n8.0,71,M,,1.5,28\n"
+    visits = load_cohort(write("a.csv", text)).visits
+    assert visits["subject"].tolist() == ["7", "8"]
+    assert visits["site"].tolist() == ["140", "unknown"]
+    assert visits["group"].tolist() == ["1.0", "1.5"]
+
+
 def test_dotted_dates_are_no_sign_of_decimal_points(write):
     text = "subject;age;sex;consented;MMSE;score\nA;70,5;F;01.02.2020;29;1,5\nB;71;M;;28;2\n"
     table = load_cohort(write("a.csv", text)).table

@@ -46,6 +46,14 @@ def as_text(column: pd.Series) -> pd.Series:
     return column if column.dtype == "str" else column.astype("str")
 
 
+def without_point_zero(text: pd.Series) -> pd.Series:
+    """Undo a program's saving of whole-number labels as floats: site `140.0` is site `140`."""
+    filled = text.dropna()
+    if filled.str.endswith(".0").all() and filled.str.fullmatch(r"\d+\.0").all():
+        return text.str.removesuffix(".0")
+    return text
+
+
 def words(text: pd.Series) -> pd.Series:
     """Give one spelling to labels that look alike, as with a no-break space."""
 

@@ -286,6 +286,8 @@ def _convert(text: pd.Series, name: str, column: Column, study: Description) -> 
         text = text.fillna(column.default)
     if known:
         return cells.labels(text, known)
+    if name in (*IDS, "site", "group"):
+        text = cells.without_point_zero(text)
     if name in TEXT or (_listed(name, study.covariates) and not cells.mostly_numbers(text)):
         return cells.words(cells.as_text(text))
     if name in ("date", "death_date", "birth_date"):
