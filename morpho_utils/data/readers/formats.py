@@ -63,7 +63,9 @@ def read_grids(path: Path, is_header: IsHeader, verbatim: set[str], notes: list[
 
 def _as_frame(table: pa.Table) -> pd.DataFrame:
     """Free each of Arrow's columns as it is converted, so that the table is never held twice."""
-    return table.to_pandas(split_blocks=True, self_destruct=True, use_threads=False)
+    frame = table.to_pandas(split_blocks=True, self_destruct=True, use_threads=False)
+    pa.default_memory_pool().release_unused()
+    return frame
 
 
 def _within(size: int, limit: int, unit: str) -> None:

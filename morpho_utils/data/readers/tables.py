@@ -278,7 +278,8 @@ def _convert(text: pd.Series, name: str, column: Column, study: Description) -> 
     if name == "diagnosis" and study.stages:
         known = {label: stage for label, stage in known.items() if stage in study.stages}
         known |= {stage: stage for stage in study.stages}
-    if name in (*ROLES, *TEXT, "field_strength") or column.labels or column.default is not None:
+    is_spelt = name in (*ROLES, *TEXT, "field_strength") and name not in CLOCKS[1:]
+    if is_spelt or column.labels or column.default is not None:
         text = cells.as_text(text)
     if column.labels:
         text = cells.labels(text, known | column.labels)
