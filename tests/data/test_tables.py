@@ -10,6 +10,7 @@ from pandas.testing import assert_frame_equal
 from morpho_utils import MorphoError, load_cohort
 from morpho_utils.data.ledger import Ledger
 from morpho_utils.data.readers import cells, formats, sheets
+from morpho_utils.data.regions import DESIKAN, cortical_names
 
 CLEAN = """subject,date,age,sex,site,diagnosis,MMSE,lh_entorhinal_thickness
 007,2019-03-04,71.5,F,Leeds,CN,29,3.412
@@ -63,6 +64,16 @@ def test_labels_saved_as_floats_lose_their_point(write):
     assert visits["subject"].tolist() == ["7", "8"]
     assert visits["site"].tolist() == ["140", "unknown"]
     assert visits["group"].tolist() == ["1.0", "1.5"]
+
+
+@pytest.mark.parametrize("odd", [np.nan, 0], ids=["an empty column", "zeros"])
+def test_a_wide_cohort_takes_new_columns_without_a_warning(write, odd):
+    names = [name for m in ("volume", "area") for name in cortical_names(DESIKAN, m)]
+    sizes = pd.DataFrame([[500.5], [odd]] * np.ones(len(names)), columns=names)
+    sizes[names[70]] = [odd, odd + 9]
+    people = pd.DataFrame({"subject": ["A", "B"], "age": 70, "sex": "F", "eTIV": 1500})
+    cohort = load_cohort(write("a.csv", people.join(sizes).to_csv(index=False)))
+    assert "new" in cohort.visits.assign(new=1)
 
 
 def test_dotted_dates_are_no_sign_of_decimal_points(write):

@@ -79,6 +79,8 @@ def assemble(
             "other files, give the folder that holds them all."
             + (f" {ledger.notes[-1]}" if ledger.set_aside else "")
         )
+    if measured.shape[1] < len(names):  # dropping splits the block, which slows every later step
+        measured = _gather(measured, measured.index, list(measured))
 
     atlas = _atlas(list(measured), description.atlas, sources)
     if atlas and description.atlas not in (None, atlas):
