@@ -10,6 +10,7 @@ from pandas.testing import assert_frame_equal
 from morpho_utils import MorphoError, load_cohort
 from morpho_utils.data.ledger import Ledger
 from morpho_utils.data.readers import cells, formats, sheets
+from morpho_utils.data.regions import DESIKAN, cortical_names
 
 CLEAN = """subject,date,age,sex,site,diagnosis,MMSE,lh_entorhinal_thickness
 007,2019-03-04,71.5,F,Leeds,CN,29,3.412
@@ -55,6 +56,38 @@ AS_SAVED = {
 def test_files_as_people_save_them(write, variant):
     clean = load_cohort(write("clean.csv", CLEAN))
     assert_frame_equal(load_cohort(write("saved.csv", AS_SAVED[variant])).visits, clean.visits)
+
+
+def test_labels_saved_as_floats_lose_their_point(write):
+    text = "subject,age,sex,site,group,MMSE\n7.0,70,F,140.0,1.0,29\n8.0,71,M,,1.5,28\n"
+    visits = load_cohort(write("a.csv", text)).visits
+    assert visits["subject"].tolist() == ["7", "8"]
+    assert visits["site"].tolist() == ["140", "unknown"]
+    assert visits["group"].tolist() == ["1.0", "1.5"]
+
+
+@pytest.mark.parametrize("odd", [np.nan, 0], ids=["an empty column", "zeros"])
+def test_a_wide_cohort_takes_new_columns_without_a_warning(write, odd):
+    names = [name for m in ("volume", "area") for name in cortical_names(DESIKAN, m)]
+    sizes = pd.DataFrame([[500.5], [odd]] * np.ones(len(names)), columns=names)
+    sizes[names[70]] = [odd, odd + 9]
+    people = pd.DataFrame({"subject": ["A", "B"], "age": 70, "sex": "F", "eTIV": 1500})
+    cohort = load_cohort(write("a.csv", people.join(sizes).to_csv(index=False)))
+    assert "new" in cohort.visits.assign(new=1)
+
+
+def test_dotted_dates_are_no_sign_of_decimal_points(write):
+    text = "subject;age;sex;consented;MMSE;score\nA;70,5;F;01.02.2020;29;1,5\nB;71;M;;28;2\n"
+    table = load_cohort(write("a.csv", text)).table
+    assert table[["age", "score"]].to_numpy().tolist() == [[70.5, 1.5], [71, 2]]
+
+
+@pytest.mark.parametrize(("last", "value"), [("1700", 1700), (">1700", 1700), ("n/a", np.nan)])
+def test_a_column_that_starts_blank_is_read_to_its_end(write, last, value):
+    rows = [f"P{n:03},70,F,2.5," for n in range(100)] + ["", "P100,70,F,NA," + last]
+    cohort = load_cohort(write("a.csv", "\n".join(["subject,age,sex,FDG,ABETA", *rows, "  "])))
+    read = cohort.table.reindex(columns=["FDG", "ABETA"])
+    np.testing.assert_array_equal(read, [[2.5, np.nan]] * 100 + [[np.nan, value]])
 
 
 def test_excel_and_parquet(write, tmp_path):

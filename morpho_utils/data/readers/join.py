@@ -141,6 +141,8 @@ def _sources(parts: list[pd.DataFrame]) -> str:
 def without_copies(part: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
     """Leave out rows that repeat an earlier one in every column."""
     alike = part.filter(["subject", *VISIT_KEYS]).duplicated(keep=False)
+    if not alike.any():
+        return part
     prints = pd.util.hash_pandas_object(part[alike].drop(columns=ORIGIN), index=False)
     copies = prints.duplicated().reindex(part.index, fill_value=False)
     return ledger.drop(part, copies, "exact copy of another row")
@@ -190,6 +192,11 @@ def _add_people(rows: pd.DataFrame, people: pd.DataFrame, ledger: Ledger) -> pd.
         facts[name] = facts[name].mask(later)
         if later.any() and name not in rows:
             ledger.notes.append(f"The {name} is given once per person: taken as the first visit's.")
-    both = rows.columns.intersection(facts.columns)
-    rows = rows.fillna({name: facts[name] for name in both})
-    return pd.concat([rows, facts.drop(columns=both)], axis="columns")
+    return filled_from(rows, facts)
+
+
+def filled_from(rows: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
+    """Fill blanks from another table of the same rows, and add the columns that only it has."""
+    both = rows.columns.intersection(other.columns)
+    rows = rows.fillna({name: other[name] for name in both})
+    return pd.concat([rows, other.drop(columns=both)], axis="columns")
