@@ -49,7 +49,7 @@ pages:
       Rating. OASIS calls 0.5 very mild dementia; we file it under MCI.
   ageing_ants:
     notebook: nomis_reference_embedding
-    parameters: {reference: open-lifespan, cohort: oasis1}
+    parameters: {reference: open-lifespan, cohort: oasis1, sweep_step: 5}
     title: The ageing map in IXI and OASIS-1
     intro: >-
       The [ageing map](nomis_reference_embedding) again, on real brains measured with ANTs.
@@ -59,7 +59,7 @@ pages:
       are also in the reference, and are placed without their own scans.
   ageing_freesurfer:
     notebook: nomis_reference_embedding
-    parameters: {reference: ixi-freesurfer, cohort: oasis1}
+    parameters: {reference: ixi-freesurfer, cohort: oasis1, sweep_step: 5}
     title: The ageing map under FreeSurfer
     intro: >-
       Does the ageing axis depend on the software? Here the map is made from IXI as measured by

@@ -14,7 +14,7 @@
 # analysis maps those. Each visit gets a **stage**, how far along the person is, and a **pace**, how
 # fast they are moving. From the two we forecast every measurement, and the diagnosis.
 #
-# Any repeated measurements will do, regions or test scores, with gaps and uneven visits.
+# Up to 500 repeated measurements will do, regions or test scores, with gaps and uneven visits.
 #
 # ```bash
 # morpho run progression_map -p cohort my_study/ --out results

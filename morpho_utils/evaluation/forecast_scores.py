@@ -4,12 +4,14 @@ Everything here takes `outcomes` from `follow_up.weigh`, with a `fold`, and risk
 covers it. A row whose onset was not seen counts partly as a case and partly as a control.
 """
 
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
 from morpho_utils.evaluation import metrics
-from morpho_utils.evaluation.metrics import Estimate, Statistic
+from morpho_utils.evaluation.metrics import Estimate
 from morpho_utils.evaluation.onset import Onsets
 
 
@@ -22,13 +24,14 @@ class Scores:
         self.logit = logit(np.clip(self.risk, 1e-4, 1 - 1e-4))
         self.onsets = Onsets(outcomes, outcomes["horizon"].iloc[0], self.logit)
 
-    def _estimate(self, statistic: Statistic, low: float = 0, high: float = 1) -> Estimate:
-        return metrics.widened(metrics.bootstrap(statistic, self.people), (low, high))
+    def _estimate(self, resampled: np.ndarray, low: float = 0, high: float = 1) -> Estimate:
+        return metrics.widened(metrics.percentile_interval(resampled, self.people), (low, high))
 
     def _cases(self, draws: np.ndarray) -> np.ndarray:
         return draws * self.weight * self.onsets.resampled(draws)
 
-    def _auc(self) -> Statistic:
+    @cached_property
+    def _aucs(self) -> np.ndarray:
         chance, known = self.onsets.chance, self.weight > 0
         controls, cases = np.flatnonzero(known & (chance < 1)), np.flatnonzero(known & (chance > 0))
         rows = np.r_[controls, cases]
@@ -39,30 +42,29 @@ class Scores:
             ill = self._cases(draws)
             return area(np.hstack([(draws * self.weight - ill)[:, controls], ill[:, cases]]))
 
-        return statistic
+        return metrics.resample(statistic, self.people)
 
     def auc(self) -> Estimate:
         """Estimate the cumulative/dynamic AUC: the chance that a case outranks a control."""
-        return self._estimate(self._auc())
+        return self._estimate(self._aucs)
 
     def gain_over(self, rival: "Scores") -> Estimate:
         """Estimate this AUC minus a rival's, with both scored on the same draws of people."""
-        one, other = self._auc(), rival._auc()
-        return self._estimate(lambda draws: one(draws) - other(draws), low=-1)
+        return self._estimate(self._aucs - rival._aucs, low=-1)
 
     def error_ratio(self, rival: "Scores") -> Estimate:
         """Estimate this forecast's error, 1 - AUC, as a share of a rival's."""
-        one, other = self._auc(), rival._auc()
-        return self._estimate(lambda draws: (1 - one(draws)) / (1 - other(draws)), high=np.inf)
+        with np.errstate(invalid="ignore", divide="ignore"):  # a rival may be perfect in a draw
+            return self._estimate((1 - self._aucs) / (1 - rival._aucs), high=np.inf)
 
     def brier(self) -> Estimate:
         """Estimate the Brier score: the weighted mean squared error of the risks."""
         if_well, extra_if_ill = self.weight * self.risk**2, 1 - 2 * self.risk
-        return self._estimate(
-            lambda draws: (
-                (draws @ if_well + self._cases(draws) @ extra_if_ill) / (draws @ self.weight)
-            )
-        )
+
+        def statistic(draws: np.ndarray) -> np.ndarray:
+            return (draws @ if_well + self._cases(draws) @ extra_if_ill) / (draws @ self.weight)
+
+        return self._estimate(metrics.resample(statistic, self.people))
 
     def observed(self, rows: np.ndarray | None = None) -> Estimate:
         """Estimate the share of some rows, by default all, who fell ill by the horizon."""
@@ -99,7 +101,8 @@ class Scores:
             return coef
 
         start = newton(np.ones((1, len(powers))), np.zeros((1, 2)), 25)
-        return self._estimate(lambda draws: newton(draws, start, 4)[:, 1], -np.inf, np.inf)
+        slopes = metrics.resample(lambda draws: newton(draws, start, 4)[:, 1], self.people)
+        return self._estimate(slopes, -np.inf, np.inf)
 
     def calibration(self, groups: pd.Series | None = None) -> pd.DataFrame:
         """For each `group`, by default each fifth by risk: the mean `forecast`, and the `observed`

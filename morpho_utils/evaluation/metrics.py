@@ -84,10 +84,10 @@ def _times_drawn(n_people: int, n_resamples: int, random_state: int) -> np.ndarr
     return times
 
 
-def bootstrap(
+def resample(
     statistic: Statistic, groups: ArrayLike, *, n_resamples: int = 1000, random_state: int = 0
-) -> Estimate:
-    """Give a statistic a percentile interval by drawing people with replacement.
+) -> np.ndarray:
+    """Give a statistic of the data, followed by its value in each draw of people with replacement.
 
     Parameters
     ----------
@@ -105,15 +105,24 @@ def bootstrap(
     n_people, block = len(people), max(1, 100_000 // len(person))
     times = _times_drawn(n_people, n_resamples, random_state)
     with np.errstate(invalid="ignore", divide="ignore"):  # a draw may lack a class: it is skipped
-        value = float(statistic(fair[None])[0])
+        value = statistic(fair[None])
         draws = [
             statistic(times[start : start + block].take(person, axis=1) * fair)
             for start in range(0, n_resamples, block)
         ]
-    values = np.concatenate(draws)
-    values = values[np.isfinite(values)]
-    low, high = np.quantile(values, [0.025, 0.975]) if len(values) else (np.nan, np.nan)
-    return Estimate(value, float(low), float(high), n_people)
+    return np.concatenate([value, *draws])
+
+
+def percentile_interval(resampled: np.ndarray, groups: ArrayLike) -> Estimate:
+    """Turn the values of `resample`, or any function of several such, into an estimate."""
+    value, draws = float(resampled[0]), resampled[1:][np.isfinite(resampled[1:])]
+    low, high = np.quantile(draws, [0.025, 0.975]) if len(draws) else (np.nan, np.nan)
+    return Estimate(value, float(low), float(high), len(pd.unique(np.asarray(groups))))
+
+
+def bootstrap(statistic: Statistic, groups: ArrayLike, **options: int) -> Estimate:
+    """Give a statistic a percentile interval. The arguments are those of `resample`."""
+    return percentile_interval(resample(statistic, groups, **options), groups)
 
 
 def widened(plain: Estimate, limits: Sequence[float] = (0, 1)) -> Estimate:

@@ -175,3 +175,9 @@ def test_a_seeded_map_does_not_depend_on_the_threads():
         with threadpool_limits(threads):
             layouts.append(UMAPMap(n_epochs=20).fit(rows).embedding_)
     np.testing.assert_allclose(*layouts, atol=1e-9)
+
+
+def test_a_table_wider_than_it_is_long_has_scikit_learns_components():
+    X = np.random.default_rng(0).normal(size=(20, 300))
+    expected = PCA(2, svd_solver="full").fit_transform(X)
+    np.testing.assert_allclose(np.abs(PCAMap().fit_transform(X)), np.abs(expected), atol=1e-9)

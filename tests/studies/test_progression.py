@@ -166,3 +166,9 @@ def test_no_risk_is_given_far_below_the_ages_that_were_analysed(question, new):
     found = progression.freeze(progression.model_for(older), older).place(new)
     young = found[found["age"] < 66]
     assert len(young) and young["risk"].isna().all() and found["risk"].notna().any()
+
+
+def test_too_many_measurements_are_refused_with_the_remedy(question):
+    wide = replace(question, features=[f"p{number}" for number in range(501)])
+    with pytest.raises(MorphoError, match="up to 500 measurements, and there are 501.*`features`"):
+        progression.model_for(wide)
