@@ -30,6 +30,15 @@ pages:
   adni_space_embedding: {notebook: adni_space_embedding}
   person_report: {notebook: person_report}
 
+  headlines:
+    notebook: headlines
+    needs: [open-lifespan, oasis1, paquid]
+    title: How firm are the findings?
+    intro: >-
+      A map depends on its seed, and a score on how people fell into folds. One fit is therefore too
+      frail for a headline. Each finding of the [front page](index) is refitted here, with one seed
+      after another, until the mean is steady to 0.01. Its interval then covers both the luck of who
+      was in the cohort and the luck of one fit.
   norms_lifespan:
     notebook: normative_scores
     parameters:
@@ -155,16 +164,6 @@ pages:
       Each of IXI's three London hospitals is left out in turn. Norms are learnt from the other two,
       adapted with a few of the left-out site's people, and judged on the rest, whose mean z-score
       should be zero in every region. The error is how far those means are from zero, beyond chance.
-
-  headlines:
-    notebook: headlines
-    needs: [open-lifespan, oasis1, paquid]
-    title: How firm are the findings?
-    intro: >-
-      A map depends on its seed, and a score on how people fell into folds. One fit is therefore too
-      frail for a headline. Each finding of the [front page](index) is refitted here, with one seed
-      after another, until the mean is steady to 0.01. Its interval then covers both the luck of who
-      was in the cohort and the luck of one fit.
 
   replication: {notebook: replication, parameters: {runs: runs, book_url: ./}}
 

@@ -3,7 +3,8 @@
 import pandas as pd
 
 from morpho_utils import charts
-from morpho_utils.evaluation import Estimate, mean_moves, path_checks
+from morpho_utils.charts.labels import spelt_out
+from morpho_utils.evaluation import Estimate, estimates_table, mean_moves, path_checks
 from morpho_utils.publish import Run
 from morpho_utils.studies.all_features import Comparison
 from morpho_utils.studies.paths import Axes, Counted, Participants, Trial
@@ -85,14 +86,21 @@ def axes(run: Run, found: Axes, data: str | None = None) -> None:
         )
     if found.named:
         caption = "The regions that the paper names, with hemispheres averaged, and 95% intervals."
-        run.table(found.named_table(), "named_regions", caption, share=True, data=data)
+        rows = {
+            spelt_out(key.replace("r_axis", "Axis ").replace("_", ", ")): r
+            for key, r in found.named.items()
+        }
+        table = estimates_table(rows, name="axis and region").rename(columns={"value": "r"})
+        run.table(table, "named_regions", caption, share=True, data=data)
 
 
 def sweep(run: Run, found: pd.DataFrame, chosen: int, data: str | None = None) -> None:
     """Show how each axis follows age, for each number of neighbours."""
     run.table(found, "sweep", share=True)
     run.figure(
-        charts.lines(found, "n_neighbors", "r", by="axis", y_title="|r| with age", x_mark=chosen),
+        charts.lines(
+            found, "n_neighbors", "r", by="axis", points=True, y_title="|r| with age", x_mark=chosen
+        ),
         "Each axis's correlation with age across the sweep. The dashed line is this run's choice.",
         alt="A line for each axis, of its correlation with age against the number of neighbours.",
         share=True,

@@ -130,7 +130,6 @@ sections.axes(run, paths.read_axes(fitted, space))
 # people then look calm and short. The remedy is to fit on one visit each, so we try that too.
 
 # %%
-stops, sweep = paths.sweep(fitted, space["age"], step=sweep_step)
 _, single = own_map.fit(people, steps, one_scan_each=True)
 views = {
     "Fitted on every visit": space,
@@ -138,6 +137,7 @@ views = {
 }
 same = own_map.own_neighbour_share(fitted, space)
 run.result("own_neighbour_share", same, "Share of visits nearest to one of the same person's")
+stops, sweep = paths.sweep(fitted, space["age"], step=sweep_step)
 
 # %% tags=["plot"]
 layouts = charts.stacked(stops, space[["diagnosis"]], "n_neighbors")

@@ -16,6 +16,11 @@ _PREFIX = re.compile(
 )
 
 
+def spelt_out(region: str) -> str:
+    """Put the spaces into FreeSurfer's name for a part of the cortex."""
+    return _PREFIX.sub(r"\1 ", region).replace("bankssts", "banks of the STS")
+
+
 def region_name(feature: str, *, measure: bool = True) -> str:
     """Spell out FreeSurfer's name for a region. Any other name is left as it is.
 
@@ -28,7 +33,7 @@ def region_name(feature: str, *, measure: bool = True) -> str:
     """
     if (parts := CORTICAL.fullmatch(feature)) and parts["region"] in DESIKAN:
         side = "Left" if parts["hemisphere"] == "lh" else "Right"
-        region = _PREFIX.sub(r"\1 ", parts["region"]).replace("bankssts", "banks of the STS")
+        region = spelt_out(parts["region"])
         return f"{side} {region} {parts['measure']}" if measure else f"{side} {region}"
     if feature.startswith(("Left-", "Right-")):
         words = feature.replace("Inf-Lat-Vent", "inferior lateral ventricle").replace("-", " ")

@@ -78,7 +78,8 @@ class _Stage:
 
     def table(self, page: str, name: str) -> pd.DataFrame:
         """Give one of a run's tables, indexed by its first column."""
-        return pd.read_csv(self.runs / page / "tables" / f"{name}.csv", index_col=0)
+        table = pd.read_csv(self.runs / page / "tables" / f"{name}.csv", index_col=0)
+        return table.replace(r"^'(?=[=+@-])", "", regex=True)  # the guard against formulas
 
     def save(self, name: str, cells: list[Any]) -> None:
         metadata = {"kernelspec": renderings.KERNEL, "language_info": {"name": "python"}}

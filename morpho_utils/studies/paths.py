@@ -207,11 +207,6 @@ class Axes(NamedTuple):
     loadings: pd.DataFrame
     named: dict[str, Estimate]
 
-    def named_table(self) -> pd.DataFrame:
-        """Lay the estimates out by axis and region."""
-        rows = {k.replace("r_axis", "Axis ").replace("_", ", "): r for k, r in self.named.items()}
-        return metrics.estimates_table(rows, name="axis and region").rename(columns={"value": "r"})
-
 
 @cached
 def read_axes(fitted: VisitMap, points: pd.DataFrame) -> Axes:

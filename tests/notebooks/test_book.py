@@ -39,6 +39,7 @@ def test_page_on_a_phone_in_the_dark(name, visit):
     page = visit(path, viewport={"width": 390, "height": 800}, color_scheme="dark")
     assert not page.problems
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert not page.locator("td", has_text="'-").count()  # a CSV file's guard against formulas
     charts, run = page.evaluate(CHARTS), HTML.parent / "runs" / name / "report.html"
     if run.exists():
         for kind in ("morpho-figure", "morpho-table"):

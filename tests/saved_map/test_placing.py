@@ -20,7 +20,7 @@ STORED = Path(__file__).parents[1] / "stored"
 
 
 def default_map(cohort):
-    return person_report.default_map.__wrapped__(cohort, UMAPMap())
+    return person_report.default_map(cohort, UMAPMap())
 
 
 @pytest.fixture(scope="module")
@@ -181,7 +181,8 @@ def test_bad_files_get_a_clear_error(saved, tmp_path):
             load_map(path)
 
 
-def test_a_sample_of_a_large_cohort_gives_much_the_same_noise(saved, cohort, monkeypatch):
+def test_a_sample_of_a_large_cohort_gives_much_the_same_noise(saved, cohort, monkeypatch, tmp_path):
+    monkeypatch.setenv("MORPHO_CACHE", str(tmp_path))
     monkeypatch.setattr(frozen, "SURVEYED_VISITS", len(saved.range_check.rows_) // 2)
     sampled = default_map(cohort)
     assert sampled.about["noise_source"] != saved.about["noise_source"]
