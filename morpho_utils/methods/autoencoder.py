@@ -115,11 +115,11 @@ class Autoencoder(Embedding):
         layers = split_layers(self.weights_, self.widths_)
         for weights, _ in layers:
             weights[:] = rng.normal(0, len(weights) ** -0.5, weights.shape)
+        n_steps = self.n_steps or max(STEPS * WIDE // max(width, WIDE), STEPS // 20)
         # Drawing rows from a pool of noise is several times quicker than drawing new noise.
-        pool = rng.normal(0, self.noise, (32 * BATCH, width)).astype(np.float32)
+        pool = rng.normal(0, self.noise, (min(32 * BATCH, 4 * n_steps), width)).astype(np.float32)
         unseen = np.full((1, width), np.nan) if validation is None else validation
         watched, curve = (rows[:: max(1, len(rows) // 2000)], np.asarray(unseen, np.float32)), []
-        n_steps = self.n_steps or max(STEPS * WIDE // max(width, WIDE), STEPS // 20)
         mean, square = np.zeros_like(self.weights_), np.zeros_like(self.weights_)
         for step in range(1, n_steps + 1):
             clean = rows[rng.integers(len(rows), size=BATCH)]
@@ -130,7 +130,7 @@ class Autoencoder(Embedding):
             rate = self.learning_rate * (1 - (step - 1) / n_steps)
             rate *= (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
             self.weights_ -= rate * mean / (np.sqrt(square) + 1e-8)
-            if (n_steps - step) % max(1, n_steps // CURVE_POINTS) == 0:
+            if (n_steps - step) % max(20, n_steps // CURVE_POINTS) == 0:
                 curve.append((step, *(_error(layers, some) for some in watched)))
         self.loss_curve_ = np.array(curve)
         self.embedding_ = self.transform(X)
