@@ -1,8 +1,9 @@
 """Run the benchmarks, print them, and update `results.json`.
 
-`python -m benchmarks.run [NAME ...]` runs some of them. The stock baselines run none of Morpho's
-methods and take half an hour, so stored ones are kept while the machine and the libraries are the
-same; `--side baseline` times them again. Use an otherwise idle Linux or macOS machine.
+`python -m benchmarks.run [NAME ...]` runs some of them. `large` takes most of an hour, and runs
+only by name. The stock baselines take half an hour, so stored ones are kept while the machine and
+the libraries are the same. After a change to a workload's input, time its baseline again with
+`--side baseline`. Use an otherwise idle Linux or macOS machine.
 """
 
 import argparse
@@ -70,11 +71,11 @@ COMMANDS = {
     for function in (
         *(commands.reruns, commands.first_result, commands.one_person),
         commands.person_pages,
-        *(commands.lessons, sizes.sizes, readers.readers, norms.norms),
+        *(commands.lessons, sizes.sizes, sizes.large, readers.readers, norms.norms),
         commands.rebuild,  # last, since the book shows all the others
     )
 }
-SECTIONS = {key: key for key in ("lessons", "sizes", "readers", "norms")}
+SECTIONS = {key: key for key in ("lessons", "sizes", "readers", "norms")} | {"large": "sizes"}
 
 
 def _warm_up() -> None:
@@ -137,15 +138,15 @@ def _record(section: str, row: dict[str, Any]) -> None:
     rows[row["name"]] = row = rows.get(row["name"], {}) | row
     results[section] = list(rows.values())
     RESULTS.write_text(json.dumps(results, indent=1) + "\n")
-    print(row["name"], f"{'baseline':>{max(8, 54 - len(row['name']))}} {'Morpho':>9}")
+    print(f"{row['name']:<54}", *(f"{side:>9}" for side in SIDES))
     sides = [
         {key: row.get(prefix + key, "") for key in ("seconds", "peak_mb")}
         | row.get(prefix + "quality", {})
-        for prefix in ("baseline_", "")
+        for prefix in SIDES.values()
     ]
-    for key in sides[0] | sides[1]:
+    for key in sides[0] | sides[-1]:
         if any(values := [side.get(key, "") for side in sides]):
-            print(f"  {key:<44}{values[0]:>9} {values[1]:>9}", flush=True)
+            print(f"  {key:<52}", *(f"{value:>9}" for value in values), flush=True)
 
 
 if __name__ == "__main__":
@@ -153,9 +154,9 @@ if __name__ == "__main__":
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join([*ANALYSES, *COMMANDS]))
     parser.add_argument("--side", action="append", choices=SIDES)
     options = parser.parse_args()
-    reusable = _reusable_baselines()
+    reusable, usual = _reusable_baselines(), [*ANALYSES, *(k for k in COMMANDS if k != "large")]
     # Analyses go first: a new process starts from its parent's record of peak memory.
-    for key in sorted(options.names or [*ANALYSES, *COMMANDS], key=COMMANDS.__contains__):
+    for key in sorted(options.names or usual, key=COMMANDS.__contains__):
         with TemporaryDirectory() as folder:
             if key in COMMANDS:
                 for row in COMMANDS[key](Path(folder)):

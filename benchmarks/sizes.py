@@ -1,6 +1,6 @@
 """Time every analysis through the command, on files of few and many people and columns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
 from pathlib import Path
 
@@ -14,8 +14,9 @@ from morpho_utils.data.simulate import simulate
 ANALYSES = (
     *("cohort_check", "normative_scores", "compare_groups", "progression_map"),
     *("nomis_reference_embedding", "adni_space_embedding", "lle_template"),
-    *("ehr_manifold_comparison", "does_it_predict"),
+    *("does_it_predict", "ehr_manifold_comparison"),
 )
+WIDTHS = ("wide", "narrow")
 KNOWN = ["subject", "years", "age", "sex", "diagnosis"]
 
 
@@ -35,17 +36,30 @@ def _cohort(n_people: int, width: str) -> pd.DataFrame:
     return visits[KNOWN].join(pd.DataFrame(values, visits.index).add_prefix("protein_"))
 
 
-def sizes(folder: Path) -> Iterator[dict]:
+def _runs(folder: Path, cases: Iterable[tuple[str, int, str]]) -> Iterator[dict]:
     """Run each analysis with its defaults and an empty cache. The reference has 600 people."""
     reference = folder / "reference.parquet"
     simulate("simulated-reference", n_people=600, random_state=1).visits.to_parquet(reference)
-    for n_people, width in [(60, "panel"), *product((300, 2400, 24000), ("wide", "narrow"))]:
-        cohort = folder / "cohort.parquet"
-        _cohort(n_people, width).to_parquet(cohort)
-        for notebook in ["ehr_manifold_comparison"] if width == "panel" else ANALYSES:
-            name = f"{notebook}, {n_people} people, {width}"
-            run = [*MORPHO, "run", notebook, "--out", folder / name / "out", "-p", "cohort", cohort]
-            if notebook.endswith("embedding"):
-                run += ["-p", "reference", reference]
-            row = {"name": name, "notebook": notebook, "people": n_people, "width": width}
-            yield row | timed(run, folder / name)
+    for notebook, n_people, width in cases:
+        cohort, name = (
+            folder / f"{n_people}-{width}.parquet",
+            f"{notebook}, {n_people} people, {width}",
+        )
+        if not cohort.exists():
+            _cohort(n_people, width).to_parquet(cohort)
+        run = [*MORPHO, "run", notebook, "--out", folder / name / "out", "-p", "cohort", cohort]
+        if notebook.endswith("embedding"):
+            run += ["-p", "reference", reference]
+        row = {"name": name, "notebook": notebook, "people": n_people, "width": width}
+        yield row | timed(run, folder / name)
+
+
+def sizes(folder: Path) -> Iterator[dict]:
+    """Time the cohorts that most people have, and a small one with a wide panel."""
+    panel = ("ehr_manifold_comparison", 60, "panel")
+    return _runs(folder, [panel, *product(ANALYSES, (300, 2400), WIDTHS)])
+
+
+def large(folder: Path) -> Iterator[dict]:
+    """Time ten times the papers' size."""
+    return _runs(folder, product(ANALYSES, [24000], WIDTHS))

@@ -95,8 +95,8 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         rows, labels, weights = self._summarise(rows, labels)
         if self.balanced:
             weights = weights * class_weight[labels]
-        # libsvm would recompute the kernel for each pair of classes. `max_rows` bounds its size.
-        whole = len(rows) <= self.max_rows
+        # libsvm would recompute the kernel for each pair of classes. Ours takes up to 650 MB.
+        whole = len(rows) <= 1.5 * self.max_rows
         with config_context(assume_finite=True):
             kernel = "precomputed" if whole else "rbf"
             machine = SVC(C=self.C, kernel=kernel, gamma=self.gamma_, tol=tolerance)

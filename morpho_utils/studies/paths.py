@@ -185,7 +185,7 @@ def positions(fitted: VisitMap, scans: pd.DataFrame, known_as: np.ndarray) -> pd
 
 def sweep_epochs(n_rows: int) -> int:
     """Say how many passes show a layout's shape. Each pass does more on a large map."""
-    return int(np.clip(200_000 // n_rows, 50, 200))
+    return int(np.clip(120_000 // n_rows, 50, 200))
 
 
 @cached
