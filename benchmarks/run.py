@@ -36,11 +36,7 @@ from benchmarks import (
 )
 from morpho_utils.cache import versions
 
-SIDES = {
-    "baseline": "baseline_",
-    "tuned": "tuned_",
-    "ours": "",
-}  # and the prefix of each in the results
+SIDES = {"baseline": "baseline_", "tuned": "tuned_", "ours": ""}  # and their prefixes
 RESULTS = Path(__file__).with_name("results.json")
 
 ATLAS = {"baseline": atlas.baseline, "tuned": atlas.tuned, "ours": atlas.ours}

@@ -1,6 +1,7 @@
 """`morpho data`: list, fetch, check and simulate cohorts."""
 
 import io
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -54,7 +55,8 @@ def _section(title: str, table: "pd.DataFrame", limit: int | None = None) -> Non
 
 def _where_to_begin(cohort: str, verdicts: "pd.DataFrame") -> None:
     _say("\nWhere to begin", "bold")
-    path = f'"{_printable(cohort)}"'  # quotes that every platform's shell reads
+    name = _printable(cohort)
+    path = f'"{name}"' if sys.platform == "win32" else shlex.quote(name)
     possible = verdicts.loc[verdicts["supported"] == "yes", "notebook"].tolist()
     for notebook, gives in FIRST.items():
         if notebook in possible:

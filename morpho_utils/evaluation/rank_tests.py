@@ -14,10 +14,8 @@ def _mean_ranks(variables: pd.DataFrame, clusters: np.ndarray) -> tuple[pd.DataF
 
     A cluster that is too small to be tested on a variable has a size of zero there.
     """
-    values, cluster = (
-        pd.DataFrame(variables.to_numpy(float)[clusters >= 0]),
-        clusters[clusters >= 0],
-    )
+    kept = clusters >= 0
+    values, cluster = pd.DataFrame(variables.to_numpy(float)[kept]), clusters[kept]
     sizes = values.groupby(cluster).count()
     ranks = values.where(sizes.loc[cluster].to_numpy() >= MIN_ROWS).rank()
     by_cluster = ((ranks - ranks.mean()) / ranks.std()).groupby(cluster)  # this SD allows for ties

@@ -1,3 +1,6 @@
+import shlex
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -92,12 +95,22 @@ def test_commands(write, tmp_path, monkeypatch):
 def test_a_check_ends_with_the_plain_analyses_that_the_cohort_supports(write):
     def advice(cohort):
         output = CliRunner().invoke(app, ["check", str(cohort)], catch_exceptions=False).output
-        return [line.split() for line in output.split("Where to begin")[1].splitlines()[2::2]]
+        return [shlex.split(line) for line in output.split("Where to begin")[1].splitlines()[2::2]]
 
     scores, groups, person = advice("simulated-null")
-    assert scores[:6] == ["morpho", "run", "normative_scores", "-p", "cohort", '"simulated-null"']
+    assert scores[:6] == ["morpho", "run", "normative_scores", "-p", "cohort", "simulated-null"]
     assert groups[2] == "compare_groups" and person[:2] == ["morpho", "person"]
     assert advice(write("visits.csv", VISITS)) == [person]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the quotes are for a POSIX shell")
+def test_a_path_stays_text_in_a_suggested_command(tmp_path):
+    path = tmp_path / 'a "b" $HOME.csv'
+    simulate("simulated", n_people=100).visits.to_csv(path, index=False)
+    output = CliRunner().invoke(app, ["check", str(path)], catch_exceptions=False).output
+    command = output.split("Where to begin")[1].splitlines()[2]
+    echoed = subprocess.run(f"echo {command}", shell=True, capture_output=True, text=True).stdout
+    assert str(path) in echoed
 
 
 def test_identical_scans_support_no_map():
