@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.commands import MORPHO, timed
-from morpho_utils.data.regions import thickness_features
+from morpho_utils.data.regions import DKT, cortical_names
 from morpho_utils.data.simulate import simulate
 
 ANALYSES = (
@@ -27,7 +27,7 @@ def _cohort(n_people: int, width: str) -> pd.DataFrame:
     if width == "wide":
         return visits
     if width == "narrow":
-        regions = thickness_features(cohort.features)[::7]
+        regions = cortical_names(DKT)[::6][:10]
         return visits[[*KNOWN, "site", "eTIV", *regions, "Left-Hippocampus", "MMSE"]]
     rng, person = np.random.default_rng(0), pd.factorize(visits["subject"])[0]
     values = rng.normal(size=(n_people, 2000))[person] + rng.normal(0, 0.5, (len(visits), 2000))

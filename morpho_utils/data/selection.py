@@ -136,9 +136,9 @@ def shared_regions(cohort: Cohort, reference: Cohort) -> list[str]:
     regions = [name for name in thickness_features(reference.features) if name in cohort.features]
     if len(regions) < 10:
         raise MorphoError(
-            f"The cohort ({cohort.name}) and the reference ({reference.name}) share "
-            f"{len(regions)} regional thicknesses, such as lh_entorhinal_thickness, and a "
-            "reference map needs at least 10. adni_space_embedding takes any numeric features."
+            f"The cohort and the reference share {len(regions)} regional thicknesses, such as "
+            "lh_entorhinal_thickness, and a reference map needs at least 10. "
+            "adni_space_embedding takes any numeric features."
         )
     scans = cohort.table[regions].dropna(how="all")
     if len(scans) > 1 and (scans.nunique() <= 1).all():
