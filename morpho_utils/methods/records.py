@@ -185,7 +185,9 @@ class RecordsTransformer(TransformerMixin, BaseEstimator):
         self.gap_means_ = gaps.mean(axis=0)
         self.gap_axes_ = np.empty((0, gaps.shape[1]))
         if gaps.any():
-            self.gap_axes_ = PCA(self.missingness_variance).fit(gaps).components_
+            pca = PCA().fit(gaps)
+            shares = pca.explained_variance_ratio_
+            self.gap_axes_ = pca.components_[shares.cumsum() - shares < self.missingness_variance]
         return self
 
     def transform(self, X: pd.DataFrame) -> np.ndarray:

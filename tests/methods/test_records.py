@@ -96,3 +96,11 @@ def test_transitions_by_hand():
     assert sound.iloc[2, :3].tolist() == ["MCI → Dementia", "EMCI → Dementia", "MCI → MCI"]
     assert filled["transition"][1] == "MCI → MCI"
     assert transitions(visits.drop(columns="baseline_group")).iloc[2, 1] == "MCI → Dementia"
+
+
+@pytest.mark.parametrize(("share", "n_axes"), [(0.0, 0), (0.5, 1), (1.0, 2), (1, 2)])
+def test_any_share_of_the_missingness_can_be_kept(share, n_axes):
+    a, b = [1, 2, None, None, 5, 6], [None, 2, 3, 4, 5, 7]
+    visits = pd.DataFrame({"subject": list("uvwxyz"), "years": 0.0, "a": a, "b": b})
+    fitted = RecordsTransformer(["a", "b"], missingness_variance=share).fit(visits)
+    assert len(fitted.gap_axes_) == n_axes
