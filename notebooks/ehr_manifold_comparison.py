@@ -488,7 +488,8 @@ with run.optional("The search for subgroups"):
         wording.plain_headers(search.summary),
         "subgroup_search",
         "The best division of people at their first visit with {stage}. A small cohort can hide "
-        "subgroups, and with thousands of people the search tends to cut a true one into several.",
+        "subgroups, and with thousands of people the search tends to cut a true one into several. "
+        "Stability is measured only where the evidence exceeds 10.",
         stage=stage,
         share=True,
     )
@@ -498,7 +499,8 @@ with run.optional("The search for subgroups"):
         share=True,
     )
     run.did(
-        "Subgroups were sought with Gaussian mixtures on one visit each, and checked by resampling."
+        "Subgroups were sought with Gaussian mixtures on one visit each, and any that beat one "
+        "group were checked by resampling."
     )
     if search.groups.found:
         run.figure(

@@ -182,10 +182,13 @@ def heatmap(
     """Draw a grid of numbers, darker where they are larger."""
     data = drawn(table, x, y, value, "people", "visits")
     cell, longest = f"width / {data[x].nunique()}", data[x].astype(str).str.len().max()
-    upright = alt.expr(f"{cell} < {6 * longest + 4} ? 270 : 0")
+    upright = f"{cell} < {6 * longest + 4}"
     base = alt.Chart(data).encode(
         x=alt.X(field=x, type="ordinal", sort=data[x].unique().tolist(), title=title_of(x)).axis(
-            labelAngle=upright, labelOverlap=False
+            labelAngle=alt.expr(f"{upright} ? 270 : 0"),
+            labelAlign=alt.expr(f"{upright} ? 'right' : 'center'"),
+            labelBaseline=alt.expr(f"{upright} ? 'middle' : 'top'"),
+            labelOverlap=False,
         ),
         y=alt.Y(field=y, type="ordinal", sort=data[y].unique().tolist(), title=title_of(y)),
         tooltip=tooltips(data),
