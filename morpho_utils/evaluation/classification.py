@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.base import clone
 from sklearn.metrics import precision_recall_fscore_support
 
 from morpho_utils.data.weights import within_fair_share
@@ -10,9 +11,11 @@ from morpho_utils.errors import MorphoError
 from morpho_utils.evaluation import metrics
 from morpho_utils.evaluation.splits import person_folds
 from morpho_utils.methods.kernel_svm import KernelSVM
+from morpho_utils.methods.tiled_svm import TiledSVM
 
 SHARPNESS = (1, 10, 100, 1000)
 MIN_PEOPLE = 10
+TILED_ROWS = 15_000  # the paper has fewer. Beyond, one narrow kernel takes minutes
 
 
 def without_rare(labels: pd.DataFrame, people: pd.Series) -> pd.DataFrame:
@@ -38,7 +41,16 @@ def without_rare(labels: pd.DataFrame, people: pd.Series) -> pd.DataFrame:
     return labels.assign(left_out=left_out)
 
 
-def tuned_svm(X: np.ndarray, y: ArrayLike, *, groups: ArrayLike | None = None) -> KernelSVM:
+def svm_note(n_rows: int) -> str:
+    """Give a sentence for a run's methods, if `tuned_svm` would cut so many rows into tiles."""
+    if n_rows <= TILED_ROWS:
+        return ""
+    return f" Beyond {TILED_ROWS:,} rows, SVMs with narrow kernels were fitted in k-means tiles."
+
+
+def tuned_svm(
+    X: np.ndarray, y: ArrayLike, *, groups: ArrayLike | None = None
+) -> KernelSVM | TiledSVM:
     """Fit an RBF SVM, choosing how narrow its kernel is on a fifth of the given rows.
 
     Without `groups`, that fifth is drawn by row and the goal is accuracy. With them it is drawn by
@@ -46,16 +58,17 @@ def tuned_svm(X: np.ndarray, y: ArrayLike, *, groups: ArrayLike | None = None) -
     """
     y, balanced = np.asarray(y, dtype=str), groups is not None
     train, check = next(person_folds(y, groups, n_splits=5))
-    best, chosen = -1.0, SHARPNESS[0]
+    best, chosen = -1.0, KernelSVM()
     for sharpness in SHARPNESS:
-        machine = KernelSVM(sharpness=sharpness, balanced=balanced).fit(X[train], y[train])
+        kind = TiledSVM if len(y) > TILED_ROWS and sharpness > 1 else KernelSVM
+        machine = kind(sharpness=sharpness, balanced=balanced).fit(X[train], y[train])
         right = pd.Series(machine.predict(X[check]) == y[check])
         score = right.groupby(y[check]).mean().mean() if balanced else right.mean()
         if score > best:
-            best, chosen = score, sharpness
+            best, chosen = score, machine
         elif score < best - 0.01:  # a plateau is no reason to stop
             break
-    return KernelSVM(sharpness=chosen, balanced=balanced).fit(X, y)
+    return clone(chosen).fit(X, y)
 
 
 def accuracy(y: ArrayLike, predicted: ArrayLike, *, groups: ArrayLike) -> metrics.Estimate:

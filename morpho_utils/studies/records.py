@@ -21,7 +21,6 @@ from morpho_utils.evaluation import classification, fidelity
 from morpho_utils.evaluation.metrics import Estimate
 from morpho_utils.evaluation.splits import person_folds
 from morpho_utils.methods.autoencoder import Autoencoder
-from morpho_utils.methods.kernel_svm import KernelSVM
 from morpho_utils.methods.neighbors import find_neighbors
 from morpho_utils.methods.records import RecordsTransformer, feature_blocks, transitions
 from morpho_utils.methods.tsne import TSNEMap
@@ -238,7 +237,7 @@ def shuffled_control(
     by_person = next(person_folds(rows.y, rows.people, n_splits=5, random_state=random_state))
     found = {}
     for kind, y in {"Real": rows.y, "Shuffled": shuffled}.items():
-        machine: KernelSVM = tuned_svm(points[rows.learn], y[rows.learn])
+        machine = tuned_svm(points[rows.learn], y[rows.learn])
         for unit, (seen, unseen) in {
             "visits": (rows.learn, rows.held),
             "people": by_person,

@@ -1,7 +1,9 @@
 """Words for a report. Its methods are read off the fitted steps, so they say what was done."""
 
+import numpy as np
 import pandas as pd
 
+from morpho_utils.evaluation.classification import svm_note
 from morpho_utils.methods.ageing import AgeingAndDisease
 from morpho_utils.methods.neighbors import search_note
 from morpho_utils.methods.normative import NormativeScores, SiteOffsets
@@ -63,6 +65,11 @@ def mapping(fitted: VisitMap) -> str:
         "UMAP (doi:10.48550/arXiv.1802.03426), and other visits were placed at the weighted mean "
         f"of their neighbours.{search_note(fitted.rows_)}"
     )
+
+
+def shortcuts(X: np.ndarray, n_learnt: int) -> str:
+    """Say what was approximated to map the rows X, and to classify from `n_learnt` of them."""
+    return search_note(X) + svm_note(n_learnt)
 
 
 def staging(model: ProgressionModel | AgeingAndDisease) -> str:

@@ -7,6 +7,8 @@ from sklearn.metrics import balanced_accuracy_score
 
 from morpho_utils.errors import MorphoError
 from morpho_utils.evaluation import classification
+from morpho_utils.methods.kernel_svm import KernelSVM
+from morpho_utils.methods.tiled_svm import TiledSVM
 
 
 @given(st.integers(0, 1000))
@@ -52,3 +54,15 @@ def test_meaningless_labels_are_learnt_only_when_visits_are_split():
     held = people >= 75
     machine = classification.tuned_svm(X[~held], y[~held], groups=people[~held])
     assert abs(machine.score(X[held], y[held]) - 0.5) < 0.15
+
+
+def test_many_rows_get_tiles_and_a_note(monkeypatch):
+    X = np.random.default_rng(0).uniform(0, 8, (3000, 2))
+    squares = np.floor(X).sum(axis=1) % 2  # a chessboard, which no wide kernel can learn
+    assert isinstance(classification.tuned_svm(X, squares), KernelSVM)
+    assert not classification.svm_note(len(X))
+    monkeypatch.setattr(classification, "TILED_ROWS", 2000)
+    machine = classification.tuned_svm(X, squares)
+    assert isinstance(machine, TiledSVM) and "tiles" in classification.svm_note(len(X))
+    centres = np.floor(X) + 0.5
+    assert (machine.predict(centres) == squares.astype(str)).all()
