@@ -85,7 +85,7 @@ run.did(
 # can be compared. We check whether they can. Unlike the paper's steps, ours may span a missed year.
 
 # %%
-sections.binning(run, people)
+sections.paths.binning(run, people)
 
 # %% [markdown] report="The map"
 # ## Fit on the space set, and place the rest
@@ -120,7 +120,7 @@ run.figure(
 )
 
 # %%
-sections.axes(run, paths.read_axes(fitted, space))
+sections.paths.axes(run, paths.read_axes(fitted, space))
 
 # %% [markdown] report="Do repeat visits clump?"
 # ## Is a visit's nearest neighbour the same person?
@@ -152,7 +152,7 @@ run.figure(
     "The space set's map with few and with many neighbours, by age, as in the paper's Fig. 3d-f.",
     alt="Maps side by side, one for each number of neighbours, coloured by age.",
 )
-sections.sweep(run, sweep, n_neighbors)
+sections.paths.sweep(run, sweep, n_neighbors)
 if people.chosen.longitudinal:
     run.figure(
         charts.highlighted(own_map.most_followed(views), "fit", "person"),
@@ -175,8 +175,8 @@ counted = paths.count_paths(
     SameSizeKMeans(n_clusters=n_clusters, random_state=random_state),
     PathAtlas(n_clusters=n_clusters, length=max(people.lengths)),
 )
-sections.movement(run, people, counted)
-sections.atlas(run, people, counted)
+sections.paths.movement(run, people, counted)
+sections.paths.atlas(run, people, counted)
 
 # %% [markdown] report="Do converters move differently?"
 # ## Do converters move differently?
@@ -247,7 +247,7 @@ run.say(
     auc=trial.test_auc,
     share=True,
 )
-sections.validation(run, trial)
+sections.paths.validation(run, trial)
 
 # %% [markdown] report="Is this map better?"
 # ## Sound: two maps, on the same people

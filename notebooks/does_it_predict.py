@@ -34,12 +34,11 @@ n_clusters = 4  # Clusters in the paper's atlas; the shrunken one chooses its ow
 random_state = 0  # The seed for maps and folds (0 to 1000000).
 
 # %%
-import numpy as np
 import pandas as pd
 
-from morpho_utils import charts
+from morpho_utils import charts, sections
 from morpho_utils.data import load_cohort
-from morpho_utils.evaluation import estimates_table, follow_up
+from morpho_utils.evaluation import follow_up
 from morpho_utils.methods import UMAPMap, VisitMap
 from morpho_utils.publish import Run
 from morpho_utils.studies import forecast, ladders, mortality, paths, progression, rivals, wording
@@ -74,20 +73,7 @@ question = forecast.ask(
     random_state=random_state,
 )
 run.words = question.words
-run.table(
-    question.flow,
-    "participant_flow",
-    "From visits to landmarks. One is scored if, in its study year, enough people with its "
-    "diagnosis could still be followed to the horizon.",
-    share=True,
-)
-run.say(
-    "Of the people with a landmark, {cases} reach {reached} within {years} years of one, and "
-    "{controls} stay free of it after one. Where onset was not seen, we count the likelier course. "
-    "A forecast needs twenty of each, and its calibration is known only roughly with under a "
-    "hundred cases.",
-    share=True,
-)
+sections.forecast.landmarks(run, question)
 
 # %% [markdown] report="Death comes first for some"
 # ## Death comes first for some
@@ -99,22 +85,7 @@ run.say(
 # %%
 with run.optional("The comparison with deaths ignored"):
     by_age = mortality.risk_by_age(question)
-    caption = (
-        "The risk of {reached} within {years} years, by age at the first landmark, with deaths "
-        "counted and ignored. Intervals are 95%."
-    )
-    titles = {"x_title": "Age (years)", "y_title": "Risk"}
-    run.figure(
-        charts.lines(by_age, "age", "value", by="model", points=True, **titles),
-        caption,
-        alt="Two curves of risk against age, one with deaths counted and one without.",
-        share=True,
-    )
-    run.table(by_age, "risk_by_age", "The same risks, and the people behind them.", share=True)
-    run.did(
-        "Risk was forecast from age at the first landmark by an illness-death model "
-        "(doi:10.1093/biostatistics/3.3.433), and again with the dead censored at their last visit."
-    )
+    sections.forecast.deaths(run, by_age)
 run.stop_unless(bool(question.features), "**No map is made**, since `features` is `none`.")
 
 # %% [markdown] report="The ladder for Lamontagne-Caron 2023"
@@ -221,75 +192,18 @@ models = rivals.rivals(maps[0], model, paper)
 risks = forecast.held_out_risks(models, maps, question.landmarks)
 with run.optional("The map of stage and pace"):
     risks["Progression"] = progression.held_out_risk(question)
-scores = forecast.compare(outcomes, risks, against="Map")
 
 # %% [markdown]
 # Read the paired differences, not the overlap of separate intervals: two models share their luck on
 # the same people. The *Brier score* is the mean squared error of the risks, so lower is better.
 
 # %%
-gains = {name: gain for name, gain in scores.gain.items() if "Map and" not in name}
-for name, score in scores.auc.items():
-    run.result(
-        f"forecast_auc_{rivals.key(name)}",
-        score,
-        f"AUC at {question.horizon_years:g} years: {name}",
-    )
-for name, gain in gains.items():
-    run.result(f"forecast_gain_over_{rivals.key(name)}", gain, f"Map minus: {name}")
-run.result("forecast_brier_map", scores.brier["Map"], "Brier score of the map's model")
-run.say("Each risk is {meaning}.", meaning=question.meaning, share=True)
-run.say(
-    "The map's model has an AUC of **{auc}**. " + rivals.verdicts(gains),
-    auc=scores.auc["Map"],
-    share=True,
-)
+scores = forecast.compare(outcomes, risks, against="Map")
 alone = forecast.compare(outcomes, risks[["Map alone", "Shrunken atlas"]], against="Map alone")
-like_for_like = run.result(
-    "forecast_alone_gain_over_shrunken_atlas",
-    alone.gain["Shrunken atlas"],
-    "Map alone minus: Shrunken atlas",
-)
-run.say(
-    "Without age or covariates, the AUC of the map's model differs from the shrunken atlas's by "
-    "{gain:+.3f}.",
-    gain=like_for_like,
-    share=True,
-)
-for known, added in forecast.added_by_map(outcomes, risks).items():
-    run.result(
-        f"forecast_map_added_to_{known.lower()}", added, f"AUC that the map adds to age and {known}"
-    )
-    run.say(
-        "Added to age and {known}, the map changes the AUC by {added:+.2f}.",
-        known=known,
-        added=added,
-        share=True,
-    )
-aucs, differences = estimates_table(scores.auc), estimates_table(gains)
-aucs["input"] = np.where(aucs["model"].str.contains("Map|atlas"), "The map", "No map")
-aucs.loc[aucs["model"] == "Progression", "input"] = "The progression map"
-run.table(aucs, "forecast_auc", share=True)
-run.table(differences, "forecast_gain", share=True)
-
-# %% tags=["plot"]
-run.figure(
-    charts.intervals(aucs, by="input"),
-    "AUC for {reached} within {years} years in held-out people, with 95% intervals. The map reads "
-    "{n:d} measurements, such as {some}.",
-    alt="The AUC of each forecast with its interval.",
-    share=True,
-    n=len(question.features),
-    some=" and ".join(question.features[:2]),
-)
-run.figure(
-    charts.intervals(differences, title="The map's AUC minus the rival's", reference=0),
-    "Paired differences, with 95% intervals. Right of the line, the map's model is better.",
-    alt="The difference in AUC between the map's model and each rival.",
-    share=True,
-)
-briers = estimates_table(scores.brier).rename(columns={"value": "Brier score"})
-run.table(briers, "forecast_brier", "Brier scores, with 95% intervals.", share=True, decimals=3)
+added = forecast.added_by_map(outcomes, risks)
+sections.forecast.verdict(run, question, scores)
+sections.forecast.like_for_like(run, alone.gain["Shrunken atlas"], added)
+sections.forecast.ranking(run, question, scores)
 
 # %% [markdown] report="The survival model"
 # ## Look inside the model
@@ -345,7 +259,7 @@ run.figure(
 # %%
 atlases = {name: models[name] for name in ("Paper's atlas", "Shrunken atlas")}
 shrunken = forecast.fit(atlases["Shrunken atlas"], placed, question.landmarks).atlas_
-run.table(shrunken.table(), "atlas", share=True)
+sections.forecast.shrunken_atlas(run, shrunken)
 with run.optional("The comparison of lengths"):
     lengths = forecast.path_lengths(question, atlases, maps)
     run.table(lengths, "atlas_lengths", share=True)
@@ -355,16 +269,6 @@ with run.optional("The comparison of lengths"):
         alt="AUC for each path length, for the paper's atlas and the shrunken one.",
         share=True,
     )
-
-# %% tags=["plot"]
-run.figure(
-    charts.atlas(shrunken.table(), title="Estimated risk, shrunk towards the average"),
-    f"The shrunken atlas's most-used paths, with 95% intervals. It chose {shrunken.n_clusters} "
-    f"clusters, and adds {shrunken.shrinkage:g} imagined people to each path. The counts beside it "
-    "are before shrinkage, with cases weighted for those who left.",
-    alt="The risk of each path with its interval, by path length.",
-    share=True,
-)
 
 # %% [markdown] report="Calibration, and the targets"
 # ## Does 30% mean 30%?
@@ -376,22 +280,9 @@ run.figure(
 
 # %%
 judged = forecast.judge(outcomes, risks["Map"], risks["Paper's atlas"])
-run.record(
-    judged,
-    forecast_observed_risk="Share of landmarks followed by onset within the horizon",
-    forecast_calibration_slope="Calibration slope of the map's model",
-    forecast_observed_over_expected="Its observed over expected cases",
-    forecast_error_ratio="Its error (1 - AUC) over that of the paper's atlas",
-)
 fifths = forecast.calibration(outcomes, risks[[*atlases, "Map", "All features"]])
-run.table(fifths, "calibration", share=True)
-run.table(
-    forecast.targets(judged, scores.gain["All features"]),
-    "targets",
-    "The map's model against targets set beforehand. They are judged on the estimate; its 95% "
-    "interval says how firm the verdict is.",
-    share=True,
-    decimals=3,
+sections.forecast.calibration(
+    run, judged, forecast.targets(judged, scores.gain["All features"]), fifths
 )
 if "Map and diagnosis" in risks:
     run.table(
@@ -402,15 +293,6 @@ if "Map and diagnosis" in risks:
         share=True,
         decimals=3,
     )
-
-# %% tags=["plot"]
-run.figure(
-    charts.calibration(fifths),
-    "Each fifth of the held-out forecasts against what happened, with 95% intervals. A calibrated "
-    "model lies on the diagonal.",
-    alt="Four panels of observed share against forecast risk.",
-    share=True,
-)
 
 # %% [markdown] report="Lead time, other sites and other people"
 # ## Does it hold further ahead, and elsewhere?
@@ -442,23 +324,7 @@ with run.optional("Holding out sites"):
     site_maps = forecast.fold_maps(steps, question.visits, by_site, random_state=random_state)
     site_risks = forecast.held_out_risks(trio, site_maps, question.landmarks)
     settings["Sites held out"] = forecast.aucs(outcomes.assign(fold=by_site), site_risks)
-for key, setting in {
-    "full_paths": "With two earlier visits",
-    "new_sites": "Sites held out",
-}.items():
-    for name, score in settings.get(setting, {}).items():
-        run.result(
-            f"forecast_auc_{rivals.key(name)}_{key}", score, f"AUC, {setting.lower()}: {name}"
-        )
-run.table(forecast.by_setting(settings), "robustness", share=True)
-
-# %% tags=["plot"]
-run.figure(
-    charts.settings(forecast.by_setting(settings)),
-    "AUC in other settings, with 95% intervals.",
-    alt="The AUC of the atlas, the map's model and all features, in each setting.",
-    share=True,
-)
+sections.forecast.elsewhere(run, settings)
 
 # %% [markdown]
 # ## Save the map

@@ -34,11 +34,10 @@ baseline = "auto"  # The columns to beat, separated by commas; auto is age, sex 
 random_state = 0  # The seed for maps and splits (0 to 1000000).
 
 # %%
-import numpy as np
 
 from morpho_utils import charts, methods, sections
 from morpho_utils.data import load_cohort
-from morpho_utils.evaluation import Estimate, estimates_table
+from morpho_utils.evaluation import estimates_table
 from morpho_utils.publish import Run
 from morpho_utils.studies import (
     all_features,
@@ -65,20 +64,8 @@ baseline_names = all_features.baseline_columns(study, baseline)
 # %%
 record = records.read(study, blocks)
 stage, later_score = subtypes.settle(record, subgroup_stage, outcome)
-run.table(
-    record.block_table(),
-    "blocks",
-    "The features. Clinicians use the *diagnostic tests* to make the diagnosis.",
-    share=True,
-)
 split = records.splits(record, random_state=random_state)[0]
-run.table(
-    record.flow(split.test),
-    "participant_flow",
-    "What becomes of each visit. The paper fills in blank diagnoses; the sound version does not.",
-    share=True,
-)
-run.table(record.people(split.test), "people_flow", "People in the sound version.", share=True)
+sections.records.inputs(run, split)
 
 # %% [markdown] report="The maps, as published"
 # ## As published: fill the gaps, and draw seven maps
@@ -96,7 +83,6 @@ run.table(record.people(split.test), "people_flow", "People in the sound version
 paper_encoder = methods.RecordsTransformer(record.columns, as_published=True)
 rows = records.as_published(record, paper_encoder, random_state=random_state)
 hidden, losses = records.choose_layers(rows, methods.Autoencoder(random_state=random_state))
-n_mapped = len(set(rows.people))
 
 # %% [markdown]
 # No flat map keeps everything, so each method chooses what to keep. The shortcuts avoid comparing
@@ -136,14 +122,10 @@ run.did(
     "denoising autoencoder, after van der Haar et al. (2023, doi:10.1038/s41598-023-37569-0). No "
     "site offsets were removed. Results marked as published fill gaps in both directions and hold "
     "out visits. {note}",
-    note=wording.search_note(rows.X),
+    note=wording.shortcuts(rows.X, len(rows.learn)),
 )
 
 # %% tags=["plot"]
-menu = rows.colourings()
-by_diagnosis = charts.points(
-    maps["t-SNE"], subject=rows.people, diagnosis=menu["Diagnosis"].to_numpy()
-)
 run.figure(
     charts.losses(losses),
     f"Loss curves. We keep the encoder with {' and '.join(map(str, hidden))} hidden units. A code "
@@ -151,13 +133,7 @@ run.figure(
     alt="Training and validation error against the number of steps, for three networks.",
     share=True,
 )
-run.figure(
-    charts.gallery(flat, menu),
-    "The same sample of visits on every map. Drag a box over one map to find those visits in the "
-    "others. Before taking an island for a subtype, colour it by site and by missingness.",
-    alt="A grid of eleven scatter plots of the same visits, coloured by diagnostic transition.",
-    share=charts.density(by_diagnosis, "diagnosis"),
-)
+sections.records.gallery(run, rows, flat)
 
 # %% [markdown] report="Clusters, as published"
 # ## As published: look for clusters
@@ -173,47 +149,8 @@ run.figure(
 
 # %%
 clusters = islands.find(rows, flat)
-best = clusters.best.loc["t-SNE"]
-for key, column, meaning in [
-    ("silhouette", "silhouette", "Silhouette"),
-    ("rand", "rand", "Rand index"),
-    ("clusters", "n_clusters", "Number"),
-]:
-    estimate = Estimate.point(best[column], n_mapped)
-    run.result(f"tsne_{key}", estimate, f"{meaning} of DBSCAN's clusters on t-SNE")
-run.table(clusters.grid, "dbscan_grid", share=True)
-run.table(
-    wording.plain_headers(clusters.best.loc[:, "n_clusters":].reset_index()),
-    "dbscan_best",
-    "As published: each map's chosen clusters. Noise is a share of visits. Where no setting gives "
-    "a few clusters, the nearest is shown. The silhouette leaves noise out; the Rand indices "
-    "count it as one more cluster.",
-    share=True,
-)
-run.say(
-    "On t-SNE, {n_clusters:.0f} clusters leave {noise:.0%} of visits as noise, with a silhouette "
-    "of {silhouette:z.2f} and a Rand index of {rand:.2f}. The paper reports ten, 0.44 and 0.6 on "
-    "ADNI. Adjusted for chance, the clusters' agreement with the transition is "
-    "{adjusted_rand:z.2f}, where 0 is none and 1 is perfect.",
-    **best,
-    share=True,
-)
-run.table(
-    wording.plain_headers(islands.other_choices(rows, clusters, maps["t-SNE"])),
-    "dbscan_choices",
-    "How much the choice matters on t-SNE. The last columns give the clusters' adjusted Rand "
-    "index, without the noise, with the transition and with whose visit it is. A radius is in "
-    "the units of one map, so the paper's 1.15, with three points, need not suit another.",
-    share=True,
-)
-
-# %% tags=["plot"]
-run.figure(
-    charts.cluster_maps(islands.on_maps(clusters, maps)),
-    "DBSCAN's clusters on the four maps of the paper's Fig. 6. Noise is pale grey. Colours repeat "
-    "after ten clusters, and mean nothing from one map to the next.",
-    alt="Four maps of a sample of visits, each coloured by its own clusters.",
-)
+choices = islands.other_choices(rows, clusters, maps["t-SNE"])
+sections.records.clusters(run, rows, maps, clusters, choices)
 
 # %% [markdown]
 # The paper then tests whether the clusters inside each category differ, by Kruskal-Wallis. That is
@@ -223,19 +160,7 @@ run.figure(
 # %%
 with run.optional("The test between clusters"):
     tests, pairs = islands.compare(rows, clusters.labels["t-SNE"])
-    differ = tests["p_bonferroni"] < 0.05
-    run.result(
-        "share_variables_differ",
-        Estimate.point(differ.groupby(tests["variable"]).any().mean(), n_mapped),
-        "Share of variables that differ between the clusters of some category",
-    )
-    run.table(tests, "kruskal_wallis")
-    run.table(pairs, "dunn")
-    run.say(
-        f"Of {len(tests):,} tests, **{differ.mean():.0%} are significant** after Bonferroni's "
-        f"correction, with a median epsilon squared of {tests['epsilon_squared'].median():.2f}.",
-        share=True,
-    )
+    sections.records.cluster_tests(run, rows, tests, pairs)
 
 # %% [markdown]
 # The paper's Table 4 names baseline age, two tests of speed (DIGITSCOR and TRABSCOR) and fusiform
@@ -263,28 +188,9 @@ with run.optional("The test of the paper's named variables"):
 # %%
 guesses = {name: records.guess_held_out_visits(rows, points) for name, points in maps.items()}
 published, accuracy = records.paper_scores(rows, guesses), records.accuracy(rows, guesses["t-SNE"])
-run.result("tsne_accuracy_as_published", accuracy, "Accuracy on t-SNE, with visits held out")
-for name in ("precision", "F1"):
-    value = published.set_index("map")[name]["t-SNE"]
-    estimate = Estimate.point(value, accuracy.people)
-    run.result(f"tsne_{name.lower()}_as_published", estimate, f"Its {name}")
-run.table(
-    published,
-    "svm_as_published",
-    "As published: scores on held-out *visits*, with accuracy's 95% interval. Precision, recall "
-    "and F1 weigh the classes by size.",
-    share=True,
-)
-run.table(records.confusion(rows, guesses["t-SNE"]), "confusion_as_published")
 commonest = records.accuracy(rows, rows.commonest(rows.y))
-run.result("majority_accuracy", commonest, "Accuracy of always guessing the commonest transition")
-run.say(
-    "On the t-SNE map, accuracy is **{accuracy}**, and always guessing the commonest transition "
-    "gives {commonest.value:.2f}. The paper has 0.97 on ADNI.",
-    accuracy=accuracy,
-    commonest=commonest,
-    share=True,
-)
+sections.records.as_published(run, published, accuracy, commonest)
+run.table(records.confusion(rows, guesses["t-SNE"]), "confusion_as_published")
 
 # %% [markdown] report="How much is recognition of the person"
 # ## How much of that is recognising the person?
@@ -295,29 +201,7 @@ run.say(
 
 # %%
 control, guessing = records.shuffled_control(rows, maps["t-SNE"], random_state=random_state)
-leak = control["Shuffled labels, visits held out"]
-shuffled = estimates_table(control).assign(split=["Visits", "People"] * 2)
-run.result("tsne_accuracy_shuffled", leak, "The same accuracy, with labels shuffled between people")
-run.table(shuffled, "shuffled_labels", share=True)
-run.say(
-    "With meaningless labels, splitting visits gives an accuracy of **{leak}**, and guessing gives "
-    "{guessing:.2f}. {verdict}",
-    leak=leak,
-    guessing=guessing,
-    verdict="The excess is recognition of the person."
-    if leak.low > guessing
-    else "It is not clearly above guessing, so there is no sign of that leak on this map.",
-    share=True,
-)
-
-# %% tags=["plot"]
-run.figure(
-    charts.intervals(shuffled, title="Accuracy", reference=guessing, by="split", domain=(0, 1)),
-    "Accuracy on the t-SNE map, with 95% intervals. The dashed line is the score for always "
-    "guessing the commonest shuffled label.",
-    alt="Four accuracies: real and shuffled labels, each with visits or with people held out.",
-    share=True,
-)
+sections.records.shuffled(run, control, guessing)
 
 # %% [markdown] report="The sound version"
 # ## Sound: strangers on a finished map
@@ -340,56 +224,13 @@ answers["All features, no map"] = split.guess(known, new)
 answers["Diagnosis unchanged"] = split.labels(split.test, "unchanged")
 sound = {name: split.score(answer) for name, answer in answers.items()}
 chance = 1 / len(set(split.labels(split.test)))
-
-# %%
-keys = {"tsne": "t-SNE", "features": "All features, no map", "unchanged": "Diagnosis unchanged"}
-for key, name in keys.items():
-    run.result(f"{key}_balanced_accuracy", sound[name], f"Balanced accuracy in new people: {name}")
-balanced = estimates_table(sound).sort_values("value", ascending=False)
-balanced["kind"] = np.where(balanced["model"].isin(list(frozen)), "Sound", "Baseline")
-confusion, recall = split.confusion(answers["t-SNE"])
-run.table(balanced, "balanced_accuracy", share=True)
+sections.records.strangers(run, sound, list(frozen), chance)
+sections.records.by_transition(run, *split.confusion(answers["t-SNE"]))
 run.table(split.positions(frozen["t-SNE"], new), "positions")
-run.say(
-    "In new people, t-SNE's balanced accuracy is **{tsne}**. The features with no map give "
-    "{features.value:.2f}, and assuming that nothing changed gives {unchanged.value:.2f}. That "
-    "rule knows the baseline diagnosis, which the SVMs do not.",
-    **{key: sound[name] for key, name in keys.items()},
-    share=True,
-)
-run.table(
-    recall,
-    "recall",
-    "The share of each transition that t-SNE recognises, with 95% intervals.",
-    share=True,
-)
 run.did(
     "For the others, gaps were filled from the past only, a third of the people were held out from "
     "all fitting and placed on the maps, and a class-weighted RBF SVM was scored by balanced "
     "accuracy. Intervals come from 1,000 resamples of the held-out people."
-)
-
-# %% tags=["plot"]
-run.figure(
-    charts.intervals(
-        balanced, title="Balanced accuracy", reference=chance, by="kind", domain=(0, 1)
-    ),
-    "Balanced accuracy in held-out people, with 95% intervals. The dashed line is guessing. The "
-    "intervals leave out how much t-SNE and UMAP change from one fit to the next.",
-    alt="Balanced accuracy of nine maps and two baselines, ranked from best to worst.",
-    share=True,
-)
-run.figure(
-    charts.heatmap(
-        confusion.replace("Dementia", "Dem", regex=True),
-        "predicted",
-        "actual",
-        "share",
-        number_format=".0%",
-    ),
-    "What the SVM on the t-SNE map calls each transition, in held-out people.",
-    alt="A grid of actual against predicted transitions, with the share of visits in each cell.",
-    share=True,
 )
 
 # %% [markdown]
@@ -400,16 +241,7 @@ run.figure(
 with run.optional("The finer target"):
     by_visit = finer_transitions.as_published(rows, maps["t-SNE"])
     by_person, n_finer = finer_transitions.sound(split, frozen["t-SNE"], new)
-    run.result("tsne_finer_accuracy_as_published", by_visit, "Accuracy, finer target, by visit")
-    run.result("tsne_finer_balanced_accuracy", by_person, "Balanced accuracy, finer target")
-    run.say(
-        "For the finer transitions, t-SNE's accuracy as published is {by_visit}. In new people its "
-        "balanced accuracy is **{by_person}**, where guessing gives {guessing:.2f}.",
-        by_visit=by_visit,
-        by_person=by_person,
-        guessing=1 / n_finer,
-        share=True,
-    )
+    sections.records.finer(run, by_visit, by_person, n_finer)
 
 # %% [markdown] report="All the features, and a baseline"
 # ## Set all the features beside a baseline
@@ -484,34 +316,12 @@ run.table(
 # %%
 with run.optional("The search for subgroups"):
     search = subtypes.search(record, stage, max_groups=n_clusters, random_state=random_state)
-    run.table(
-        wording.plain_headers(search.summary),
-        "subgroup_search",
-        "The best division of people at their first visit with {stage}. A small cohort can hide "
-        "subgroups, and with thousands of people the search tends to cut a true one into several. "
-        "Stability is measured only where the evidence exceeds 10.",
-        stage=stage,
-        share=True,
-    )
+    sections.records.subgroups(run, search)
     run.say(
         "As a control, on simulated people with no subgroups the verdict is **{verdict}**.",
         verdict=subtypes.control().summary()["verdict"],
         share=True,
     )
-    run.did(
-        "Subgroups were sought with Gaussian mixtures on one visit each, and any that beat one "
-        "group were checked by resampling."
-    )
-    if search.groups.found:
-        run.figure(
-            charts.bars(
-                search.profile(), "measure", "value", title="Adjusted mean (SD)", by="subgroup"
-            ).encode(yOffset="subgroup:N"),
-            "The measurements that most separate the subgroups. They describe them, and are no "
-            "test.",
-            alt="Bars showing each subgroup's mean on the measurements that differ most.",
-            share=True,
-        )
     if (truth := subtypes.agreement_with_truth(record, search)) is not None:
         run.say(
             f"The search's adjusted Rand index with the planted patterns is **{truth:z.2f}**.",
@@ -519,17 +329,8 @@ with run.optional("The search for subgroups"):
         )
     with run.optional("The test on later decline"):
         rates, test, pairs = subtypes.later_decline(record, search, later_score)
-        run.table(
-            rates,
-            "later_decline",
-            "Later change in {score}, with 95% intervals; p = {p:.2g} between the groups. {claim}",
-            score=later_score,
-            p=test["p"],
-            claim="" if search.groups.found else "These groups did not pass the search.",
-            share=True,
-        )
+        sections.records.later_decline(run, search, later_score, rates, test["p"])
         run.table(pairs, "later_decline_pairs")
-        run.did("They were tested on later change in {score}.", score=later_score)
 
 # %% [markdown]
 # ## Save the map

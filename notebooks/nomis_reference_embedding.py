@@ -84,7 +84,7 @@ run.did("This follows Lamontagne-Caron et al. (2023, doi:10.1038/s41598-023-4306
 # should then be close to a year. Unlike the paper's steps, ours may span a missed year.
 
 # %%
-sections.binning(run, people)
+sections.paths.binning(run, people)
 
 # %% [markdown] report="Normative scores"
 # ## Remove the scanner, keep the age, and draw the map
@@ -144,7 +144,7 @@ run.figure(
 )
 
 # %%
-sections.axes(run, paths.read_axes(fitted, healthy), in_reference)
+sections.paths.axes(run, paths.read_axes(fitted, healthy), in_reference)
 
 # %% [markdown] report="Does the choice of map matter?"
 # ## Does the choice of map matter?
@@ -183,7 +183,7 @@ run.figure(
     alt="The reference map coloured by age, for each number of neighbours.",
     data=in_reference,
 )
-sections.sweep(run, sweep, n_neighbors, in_reference)
+sections.paths.sweep(run, sweep, n_neighbors, in_reference)
 run.figure(
     charts.panels(charts.stacked(both, ages, "method"), "method", "age"),
     "The same people under UMAP and under PCA.",
@@ -239,7 +239,7 @@ run.figure(
 # cluster.
 
 # %%
-sections.movement(run, people, counted)
+sections.paths.movement(run, people, counted)
 
 # %% [markdown] report="The probability atlas"
 # ## The atlas
@@ -251,7 +251,7 @@ sections.movement(run, people, counted)
 # rest as noise. If the drift is real, more people only move right than only move left.
 
 # %%
-sections.atlas(run, people, counted)
+sections.paths.atlas(run, people, counted)
 
 # %% [markdown] report="Cross-validation"
 # ## As published: choose on the validation set, and test once
@@ -276,7 +276,7 @@ run.say(
     auc=trial.test_auc,
     share=True,
 )
-sections.validation(run, trial)
+sections.paths.validation(run, trial)
 
 # %% [markdown] report="The test set, and a sounder estimate"
 # ## Sound: score more people, beside something simpler
