@@ -12,7 +12,7 @@ from morpho_utils.methods.umap_map import Embedding
 
 LEAK = 0.1
 BATCH = 128
-STEPS, WIDE = 3000, 200
+PASSES, WIDE = 100, 200
 CURVE_POINTS = 25
 
 Layers = list[tuple[np.ndarray, np.ndarray]]
@@ -49,6 +49,20 @@ def gradient(layers: Layers, noisy: np.ndarray, clean: np.ndarray, sparsity: flo
     return np.concatenate(parts[::-1])
 
 
+def default_steps(n_rows: int, n_columns: int) -> int:
+    """Pass over the rows 100 times, in 400 to 3,000 steps. More would only memorise a small table.
+
+    Beyond 200 columns the steps fall in proportion, down to 150, so that the time grows little.
+
+    Examples
+    --------
+    >>> default_steps(1280, 50), default_steps(20_000, 50), default_steps(20_000, 400)
+    (1000, 3000, 1500)
+    """
+    steps = int(np.clip(PASSES * n_rows // BATCH, 400, 3000))
+    return max(steps * WIDE // max(n_columns, WIDE), 150)
+
+
 def _error(layers: Layers, X: np.ndarray) -> float:
     return float(np.mean((forward(layers, X)[-1] - X) ** 2))
 
@@ -71,8 +85,7 @@ class Autoencoder(Embedding):
     learning_rate : float, default 0.005
         Adam's first step size, which falls linearly to zero.
     n_steps : int, optional
-        Batches of 128 rows. By default 3,000, and fewer in proportion beyond 200 columns, down to
-        150. The time grows little with the size of the table.
+        Batches of 128 rows. By default, see `default_steps`.
 
     Attributes
     ----------
@@ -115,7 +128,7 @@ class Autoencoder(Embedding):
         layers = split_layers(self.weights_, self.widths_)
         for weights, _ in layers:
             weights[:] = rng.normal(0, len(weights) ** -0.5, weights.shape)
-        n_steps = self.n_steps or max(STEPS * WIDE // max(width, WIDE), STEPS // 20)
+        n_steps = self.n_steps or default_steps(*rows.shape)
         # Drawing rows from a pool of noise is several times quicker than drawing new noise.
         pool = rng.normal(0, self.noise, (min(32 * BATCH, 4 * n_steps), width)).astype(np.float32)
         unseen = np.full((1, width), np.nan) if validation is None else validation

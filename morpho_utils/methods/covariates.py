@@ -37,7 +37,7 @@ def as_terms(visits: pd.DataFrame, names: Sequence[str], levels: Levels) -> pd.D
             for level in levels[name][1:]:
                 terms[f"{name}: {level}"] = np.where(text.isin(levels[name]), text == level, np.nan)
         else:
-            terms[name] = given[name].astype(float)
+            terms[name] = given[name].to_numpy(float)
     return pd.DataFrame(terms, index=visits.index)
 
 
