@@ -48,11 +48,12 @@ def _charts(cell: Any) -> list[Any]:
 
 
 class _Watcher:
-    """Report each section and message as it comes."""
+    """Report each section and message as it comes, and draw charts while the kernel is busy."""
 
     def __init__(self, progress: Progress) -> None:
         self.progress = progress
         self.started, self.section = time.monotonic(), "the opening"
+        self.undrawn: list[Any] = []
 
     def write(self, text: str) -> None:
         for line in filter(str.strip, text.splitlines()):
@@ -65,6 +66,19 @@ class _Watcher:
         if "report" in cell.metadata:
             self.section = cell.metadata["report"]
             self.write(self.section)
+
+    def after(self, cell: Any, **_: Any) -> None:
+        self.undrawn += _charts(cell)
+
+    def meanwhile(self, cell: Any, **_: Any) -> None:
+        if "from morpho_utils.publish import" in cell.source:
+            pages.scripts()  # bundling them for the report takes as long as an analysis's imports
+        self.draw()
+
+    def draw(self) -> None:
+        while self.undrawn:
+            chart = self.undrawn.pop(0)
+            chart["image/png"] = base64.b64encode(figures.png(chart[pages.MIME])).decode()
 
 
 def execute(
@@ -89,6 +103,8 @@ def execute(
                 extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
                 shutdown_kernel="immediate",
                 on_cell_start=watcher.before,
+                on_cell_complete=watcher.meanwhile,  # despite its name, once a cell has been sent
+                on_cell_executed=watcher.after,
             )
         except papermill.PapermillExecutionError as error:
             if error.evalue.startswith(f"[Errno {errno.ENOSPC}]"):
@@ -106,11 +122,10 @@ def execute(
         finally:
             if not (loop := ensure_event_loop()).is_running():
                 loop.close()  # Jupyter leaves one open in every thread that ran a kernel
+    watcher.draw()
     executed.metadata.pop("papermill", None)
     for number, cell in enumerate(executed.cells):
         cell.id = f"cell-{number}"
-        for chart in _charts(cell):
-            chart["image/png"] = base64.b64encode(figures.png(chart[pages.MIME])).decode()
         for key in ("papermill", "execution"):
             cell.metadata.pop(key, None)
     return executed
