@@ -78,11 +78,14 @@ def output_html(output: Any, address: Callable[[bytes], str] = inline_image) -> 
 
 
 def link_tables(content: str, folder: Path, address: Callable[[str], str] = str) -> str:
-    """Link each mention of a table that a run's folder holds, to its `address` if it has one."""
+    """Link each mention of a table that a run's folder holds. One with no `address` is withheld."""
 
     def link(mention: re.Match) -> str:
-        target = (folder / mention[1]).is_file() and address(mention[1])
-        return f'<a href="{target}" download>{mention[0]}</a>' if target else mention[0]
+        if not (folder / mention[1]).is_file():
+            return mention[0]
+        if target := address(mention[1]):
+            return f'<a href="{target}" download>{mention[0]}</a>'
+        return f"{mention[0]} (not published here, as it lists real people)"
 
     return _TABLE.sub(link, content)
 

@@ -24,7 +24,6 @@ from morpho_utils.publish.folders import read_results
 from morpho_utils.publish.parameters import notebook_names, parameters_of
 
 FOLDED = {"plot": "the plotting code", "key": "the answer key"}
-UNLISTED = "`{}` lists real people, so it is not published here. The command above writes it."
 
 
 class _Stage:
@@ -58,7 +57,7 @@ class _Stage:
         def show(output: Any) -> str:
             table = html.facts(output).get("table")
             if table and self.lists_real_people(page, table):
-                return html.markdown(UNLISTED.format(table))
+                return html.markdown(f"The command above writes `{table}`.")
             return html.output_html(output, self.image)
 
         content = "\n".join(map(show, outputs)).strip()
