@@ -85,7 +85,7 @@ def link_tables(content: str, folder: Path, address: Callable[[str], str] = str)
             return mention[0]
         if target := address(mention[1]):
             return f'<a href="{target}" download>{mention[0]}</a>'
-        return f"{mention[0]} (not published here, as it lists real people)"
+        return f"{mention[0]} (not published here: its rows are real people)"
 
     return _TABLE.sub(link, content)
 

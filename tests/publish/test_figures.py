@@ -97,6 +97,7 @@ def test_the_book_passes_on_no_table_of_real_people(start, tmp_path, monkeypatch
     files = {path.stem for path in (tmp_path / "site").rglob("*.csv")}
     assert files == ({"people", "summary"} if kind == "simulated" else {"summary"})
     assert ("SECRET" in page) == ('people.csv" download' in page) == (kind == "simulated")
+    assert page.count("not published here") == (0 if kind == "simulated" else 2)
 
 
 def test_the_manuals_recipe_makes_a_retitled_pdf(tmp_path, monkeypatch):
