@@ -3,9 +3,10 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from time import perf_counter, sleep
+from typing import Any
 
 import psutil
 
@@ -35,6 +36,11 @@ def timed(command: list, cache: Path, **environment: str) -> dict[str, float]:
     if process.returncode:
         raise RuntimeError(f"{command} failed")
     return {"seconds": round(perf_counter() - start, 2), "peak_mb": peak >> 20}
+
+
+def best_of_three(measure: Callable[..., dict], *arguments: Any) -> dict:
+    """Repeat a short run: a virtual machine can spend seconds on finding fresh memory."""
+    return min((measure(*arguments) for _ in range(3)), key=lambda run: run["seconds"])
 
 
 def _pair(name: str, against: str, baseline: dict, ours: dict) -> dict:
@@ -104,10 +110,7 @@ def one_person(folder: Path) -> Iterator[dict]:
         ["import pandas, sklearn.neighbors"],
         [place, folder / "map" / "map.npz", folder / "one.csv"],
     ]
-    runs = (
-        min((timed([sys.executable, "-c", *c], folder) for _ in "123"), key=lambda t: t["seconds"])
-        for c in commands
-    )
+    runs = (best_of_three(timed, [sys.executable, "-c", *code], folder) for code in commands)
     yield _pair("One person on a saved map", "Importing pandas and scikit-learn", *runs)
 
 
@@ -116,7 +119,7 @@ def person_pages(folder: Path) -> Iterator[dict]:
     scan = Path(__file__).parents[1] / "tests/data/cases/bids-other-sex/sub-01"
     person = [*MORPHO, "person", scan, "--age", "72", "--sex", "F", "--out", folder / "one"]
     runs = (
-        min((timed(command, folder) for _ in "123"), key=lambda t: t["seconds"])
+        best_of_three(timed, command, folder)
         for command in ([sys.executable, "-c", "import pandas, sklearn.neighbors"], person)
     )
     yield _pair("`morpho person`", "Importing pandas and scikit-learn", *runs)

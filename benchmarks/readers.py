@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
-from benchmarks.commands import timed
+from benchmarks.commands import best_of_three, timed
 from morpho_utils.data.simulate import export, simulate
 
 # Each kind of input: how to write it into a folder, its smaller size, and pandas's way to read it.
@@ -46,11 +45,6 @@ def _read(call: str, files: str, folder: Path, imports: str = "") -> dict:
     return sizes | process | {"seconds": round(float(seconds), 2)}
 
 
-def _best(*arguments: Any) -> dict:
-    """Take the best of three: a virtual machine can spend seconds on finding fresh memory."""
-    return min((_read(*arguments) for _ in range(3)), key=lambda run: run["seconds"])
-
-
 def readers(folder: Path) -> Iterator[dict]:
     """Call `load_cohort` on each kind of input, and pandas on those that are one table."""
     cohort_of = cache(lambda n_people: simulate("simulated", n_people=n_people))
@@ -60,8 +54,8 @@ def readers(folder: Path) -> Iterator[dict]:
             with TemporaryDirectory(dir=folder) as files:
                 write(cohort_of(n_people), Path(files))
                 imports = "from morpho_utils import load_cohort"
-                row |= _best("load_cohort(folder).table", files, folder, imports)
+                row |= best_of_three(_read, "load_cohort(folder).table", files, folder, imports)
                 if baseline:
-                    theirs = _best(baseline, files, folder)
+                    theirs = best_of_three(_read, baseline, files, folder)
                     row |= {f"baseline_{key}": theirs[key] for key in ("seconds", "peak_mb")}
             yield row

@@ -49,13 +49,13 @@ def clusters(
     run: Run, rows: Published, maps: Maps, found: islands.Islands, choices: pd.DataFrame
 ) -> None:
     """Show DBSCAN's clusters on each map, and what other `choices` of its settings give."""
-    best = found.best.loc["t-SNE"]
+    best, n_people = found.best.loc["t-SNE"], len(set(rows.people))
     for key, column, meaning in [
         ("silhouette", "silhouette", "Silhouette"),
         ("rand", "rand", "Rand index"),
         ("clusters", "n_clusters", "Number"),
     ]:
-        estimate = Estimate.point(best[column], len(set(rows.people)))
+        estimate = Estimate.point(best[column], n_people)
         run.result(f"tsne_{key}", estimate, f"{meaning} of DBSCAN's clusters on t-SNE")
     run.table(found.grid, "dbscan_grid", share=True)
     run.table(

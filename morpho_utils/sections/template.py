@@ -25,9 +25,10 @@ def screening(run: Run, data: TemplateData, screened: Screened, icv: str) -> Non
         f"were standardised ({divided} divided by intracranial volume; no site offsets were "
         f"removed), and {kept.sum()} were kept by one-way intraclass correlation."
     )
+    people = data.first[["subject", "group"]]
+    n_bins = min(max(len(people) // 20, 6), 24)
     for word, name in (("strongest", icc.idxmax()), ("weakest", icc.idxmin())):
-        values = data.first[["subject", "group"]].assign(z=screened.z[name])
-        n_bins = min(max(len(data.first) // 20, 6), 24)
+        values = people.assign(z=screened.z[name])
         run.figure(
             charts.histogram(values, "z", by="group", title="Z-score", n_bins=n_bins).properties(
                 height=130
